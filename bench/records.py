@@ -7,6 +7,10 @@ SAMPLE_RATE = 16_000
 ROUTES = ("gate", "verify", "fallback", "ar", "ctc")
 
 
+def is_miniature(model: str) -> bool:
+    return model.rpartition("/")[2].startswith("granite-mini")
+
+
 @dataclass(frozen=True, slots=True)
 class Word:
     """A word of a reference or a transcript. Times are seconds from the start of the clip."""
@@ -72,6 +76,11 @@ class Row:
     wder: float | None = None
     cpwer: float | None = None
     aas_ms: float | None = None
+
+    @property
+    def group(self) -> str | None:
+        """What statistics resample it with."""
+        return self.speaker or self.parent_id
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from pathlib import Path
 import soundfile
 
 from bench.config.dataset import DatasetConfig
-from bench.data.corpus import open_corpus
+from bench.data.corpus import Corpus
 from bench.store.manifests import read_manifest
 from bench.store.runs import read_run, run_folders
 
 
 @cache
 def read_clips(path, name, split="test"):
-    selection = open_corpus(DatasetConfig(str(path), name, split)).select(bool, None, 0)
+    selection = Corpus(DatasetConfig(str(path), name, split)).select(bool, None, 0)
     return {selection.utterances[clip.index].id: clip.audio for clip in selection.clips()}
 
 

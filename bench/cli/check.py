@@ -16,7 +16,7 @@ TOLERANCE = 1e-3  # on entropies and probabilities
 
 def main(argv: list[str]) -> int:
     parser = settings_parser("check", DESCRIPTION, EXAMPLE)
-    parser.add_argument("settings", nargs="+", metavar="KEY=VALUE")
+    parser.add_argument("settings", nargs="+", metavar="KEY=VALUE", help="the keys of a run")
     parser.set_defaults(multirun=False)
     args = parser.parse_intermixed_args(argv)
     config = read_arguments(args, args.settings)[0].run
@@ -24,7 +24,9 @@ def main(argv: list[str]) -> int:
     if config.decoding.draft == "bpe" and config.decoding.method in ("speculative", "ctc"):
         raise UserError("the engines pool for the BPE head differently on purpose: check decoding.draft=char")
     lossless = config.decoding.method == "lossless"
-    decoding = replace(config.decoding, method="ar") if lossless else config.decoding
+    stock_config = replace(
+        config.with_decoding(method="ar") if lossless else config, engine="transformers", batch_size=1
+    )
     configure_libraries()
 
     from bench.runner.jobs import plan_jobs
@@ -32,7 +34,7 @@ def main(argv: list[str]) -> int:
     from bench.store.manifests import read_manifest
 
     sweep, runs = Sweep(), config.results_path / "runs"
-    jobs = plan_jobs([config, replace(config, engine="transformers", batch_size=1, decoding=decoding)])
+    jobs = plan_jobs([config, stock_config])
     packed, stock = (
         read_manifest(runs / run.name / run.manifest) for run in [sweep.run(job, describe(job)) for job in jobs]
     )

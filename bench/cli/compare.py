@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bench.report import verdicts
 from bench.report.comparison import Rules, compare
-from bench.scoring.wer import VERSIONS
+from normalizer import VERSIONS
 
 
 def main(argv: list[str]) -> int:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from bench.cli.arguments import configure_libraries
+from bench.config.checks import check_values
 from bench.config.dataset import DatasetConfig
 from bench.config.run import DecodingConfig, ModelConfig, RunConfig
 
@@ -45,6 +46,7 @@ def main(argv: list[str]) -> int:
         streaming=args.streaming,
         rerun=True,
     )
+    check_values(config)
     configure_libraries()
 
     from bench.runner.jobs import plan_jobs

@@ -22,8 +22,8 @@ from bench.cli.arguments import configure_libraries
 from bench.cli.settings import composed, hydra_session, search_path
 from bench.config.overrides import literal
 from bench.config.run import RunConfig
+from bench.digest import digest
 from bench.errors import UserError
-from bench.runner.identity import digest
 from bench.runner.jobs import plan_jobs
 from bench.runner.progress import say
 from bench.runner.sweep import Outcome, Sweep

@@ -21,6 +21,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
+from bench.config.checks import check_tune, check_values
 from bench.config.overrides import flattened, literal
 from bench.config.run import RunConfig
 from bench.config.tune import TuneConfig
@@ -47,7 +48,7 @@ class Settings(RunConfig):
 def read_settings(arguments: Sequence[str], multirun: bool = False, config_dir: Path | None = None) -> list[Settings]:
     """One for each point of the sweep. Experiments and suites sweep without `multirun`."""
     with hydra_session():
-        return [settings_of(composed(line)) for line in _sweep_lines(arguments, multirun, config_dir)]
+        return [_settings_of(composed(line)) for line in _sweep_lines(arguments, multirun, config_dir)]
 
 
 @contextmanager
@@ -153,7 +154,7 @@ def _parse(argument: str, multirun: bool) -> Override:
     return parser.parse_override(f"{key}={','.join(map(literal, values))}")
 
 
-def settings_of(config: DictConfig) -> Settings:
+def _settings_of(config: DictConfig) -> Settings:
     config = copy.copy(config)
     with open_dict(config):
         config.pop("hydra", None)
@@ -162,7 +163,10 @@ def settings_of(config: DictConfig) -> Settings:
         raise UserError(_no_such_key(min(unknown)))
     if missing := OmegaConf.missing_keys(plain):
         raise UserError(f"{min(missing)} needs a value")
-    return cast(Settings, OmegaConf.to_object(config))
+    settings = cast(Settings, OmegaConf.to_object(config))
+    check_values(settings)
+    check_tune(settings.tune)
+    return settings
 
 
 def _known_keys() -> list[str]:

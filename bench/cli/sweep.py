@@ -99,7 +99,7 @@ def _list(configs: list["RunConfig"]) -> int:
     from bench.store.runs import RECORD
 
     sweep = Sweep()
-    for job in plan_jobs(configs):
+    for job in plan_jobs(replace(config, streaming=True) for config in configs):  # the same runs, with no audio fetched
         folder, _ = sweep.locate(job)
         state = "done" if (folder / RECORD).exists() else "begun" if read_parts(folder) else "to do"
         print(f"{state:5}  {describe(job)}  {folder}")

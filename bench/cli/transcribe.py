@@ -3,10 +3,13 @@
 import argparse
 import re
 import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.cli.arguments import configure_libraries, settings_parser
 from bench.errors import UserError
+from bench.records import Transcription
 from bench.store.files import write_atomically
 from bench.store.transcripts import FORMATS
 
@@ -24,7 +27,7 @@ def seconds(text: str) -> float:
 
 def main(argv: list[str]) -> int:
     parser = settings_parser("transcribe", "Transcribe audio files with any model and task.", EXAMPLES)
-    parser.add_argument("inputs", nargs="+", metavar="FILE|KEY=VALUE")
+    parser.add_argument("inputs", nargs="+", metavar="FILE|KEY=VALUE", help="files or folders, and the keys of a run")
     parser.add_argument("--format", choices=FORMATS, default="text", help="rttm needs Granite Speech Plus")
     parser.add_argument("--output", type=Path, metavar="DIR", help="write a file for each input, not standard output")
     parser.add_argument("--force", action="store_true", help="replace files in DIR")
@@ -33,22 +36,21 @@ def main(argv: list[str]) -> int:
     args = parser.parse_intermixed_args(argv)
     is_setting = re.compile(r"[+~]*[\w.]+=|.*\.ya?ml$").match
     settings = [one for one in args.inputs if is_setting(one) and ("=" not in one or not Path(one).is_file())]
-    files = [Path(one) for one in args.inputs if one not in settings]
+
+    from bench.data.audio import audio_among
+
+    files = audio_among(Path(one) for one in args.inputs if one not in settings)
     targets = _targets(files, args)
     if args.format == "rttm" and not any(one.startswith("task=") for one in settings):
         settings.append("task=speakers")
+
     configure_libraries()
-
-    from bench.api import transcriptions
-
     status, timed = 0, args.format in ("srt", "rttm")
     results = transcriptions(files, settings, args.start, args.end, timed, args.config_dir)
     for target, result in zip(targets, results, strict=True):
         if result.failure or result.truncated:
-            print(
-                f"draftbench: {result.path}: {result.failure or 'the transcript hit its token limit'}",
-                file=sys.stderr,
-            )
+            problem = result.failure or "the transcript hit its token limit"
+            print(f"draftbench: {result.path}: {problem}", file=sys.stderr)
             status = 1
         if not result.failure:
             text = FORMATS[args.format].write(result)
@@ -57,6 +59,28 @@ def main(argv: list[str]) -> int:
             else:
                 print(f"{result.path}\t" * (args.format == "text" and len(files) > 1) + text, end="", flush=True)
     return status
+
+
+def transcriptions(
+    files: list[Path],
+    settings: Sequence[str],
+    start_s: float,
+    end_s: float | None,
+    timed: bool,
+    config_dir: Path | None = None,
+) -> Iterator[Transcription]:
+    """In order, as they are done."""
+    from bench.cli.settings import read_settings
+
+    if start_s < 0 or (end_s is not None and end_s <= start_s):
+        raise UserError("the time range must start at or after 0 and end after its start")
+    config, timing = read_settings(settings, config_dir=config_dir)[0].run, None
+    if timed and config.task.name == "speakers":
+        timing = replace(config, task=read_settings(["task=timestamps"])[0].task)
+
+    from bench.runner.files import transcribe_files
+
+    return transcribe_files(files, config, start_s, end_s, timed, timing)
 
 
 def _targets(files: list[Path], args: argparse.Namespace) -> list[Path | None]:

@@ -17,7 +17,7 @@ EXAMPLE = "example:\n  draftbench tune model=granite-4.0-1b dataset.path=my/mani
 
 def main(argv: list[str]) -> int:
     parser = settings_parser("tune", DESCRIPTION, EXAMPLE)
-    parser.add_argument("settings", nargs="+", metavar="KEY=VALUE")
+    parser.add_argument("settings", nargs="+", metavar="KEY=VALUE", help="tune.* and the keys of a run")
     parser.add_argument("-m", "--multirun", action="store_true", help="tune every combination of the values")
     args = parser.parse_intermixed_args(argv)
     settings = read_arguments(args, args.settings)

@@ -1,7 +1,8 @@
 """The settings of one run. docs/configuration.md describes each key."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from bench.config.dataset import DatasetConfig
 
@@ -69,3 +70,6 @@ class RunConfig:
     @property
     def batch_limit(self) -> int | None:
         return None if self.batch_size == "auto" else int(self.batch_size)
+
+    def with_decoding(self, **keys: Any) -> "RunConfig":
+        return replace(self, decoding=replace(self.decoding, **keys))

@@ -4,7 +4,7 @@ import io
 import itertools
 import math
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
@@ -35,6 +35,21 @@ class _Sound(soundfile.SoundFile):
     def seekable(self) -> bool:
         # Otherwise soundfile seeks after each read, which restarts lossy decoders and garbles MP3.
         return False
+
+
+def audio_files(folder: Path, pattern: str = "**/*") -> list[Path]:
+    files = (file for file in folder.glob(pattern) if not file.name.startswith("."))
+    return sorted(file for file in files if file.suffix.lower() in AUDIO_SUFFIXES)
+
+
+def audio_among(paths: Iterable[Path]) -> list[Path]:
+    """The files named, and the audio at or below the folders."""
+    files = []
+    for path in map(Path.expanduser, paths):
+        if not (found := [path] if path.is_file() else audio_files(path)):
+            raise UserError(f"{path} holds no audio files" if path.is_dir() else f"{path} is not a file")
+        files += found
+    return files
 
 
 def read_audio(source: Path | bytes, start_s: float = 0, end_s: float | None = None) -> np.ndarray:

@@ -10,14 +10,12 @@ from pathlib import Path
 
 from bench.config.dataset import DatasetConfig
 from bench.data.clips import Clip, Request, decode_ahead
-from bench.data.entries import Entry, EntryReader, Utterance
+from bench.data.entries import Entry, EntryReader
 from bench.data.hub import Split
 from bench.data.layouts import open_split, own_name
 from bench.data.repository import SECRETS, Folder
 from bench.data.tables import TextTable
 from bench.errors import UserError
-
-__all__ = ["Clip", "Corpus", "Selection", "Utterance", "check_dataset", "open_corpus"]
 
 
 class Selection:
@@ -57,7 +55,8 @@ class Selection:
 
 
 class Corpus:
-    def __init__(self, config: DatasetConfig, streaming: bool) -> None:
+    def __init__(self, config: DatasetConfig, streaming: bool = False) -> None:
+        """Finds the data and checks its columns. Audio is downloaded later, when rows are selected and read."""
         self._path = config.path
         self._split = split = open_split(config, streaming)
         self._reader = EntryReader(config, split, streaming)
@@ -129,13 +128,3 @@ def _sample(entries: list[Entry], limit: int, seed: int) -> list[Entry]:
         chosen.add(unit)
         rows += sizes[unit]
     return [entry for entry, unit in zip(entries, units, strict=True) if unit in chosen]
-
-
-def open_corpus(config: DatasetConfig, streaming: bool = False) -> Corpus:
-    """Finds the data and checks its columns. Audio is downloaded later, when rows are selected and read."""
-    return Corpus(config, streaming)
-
-
-def check_dataset(config: DatasetConfig, streaming: bool = False) -> None:
-    """Raises what `open_corpus` would. It downloads no audio, whatever `streaming` is."""
-    Corpus(config, streaming=True)

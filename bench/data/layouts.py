@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.config.dataset import DatasetConfig
-from bench.data.audio import AUDIO_SUFFIXES
+from bench.data.audio import audio_files
 from bench.data.columns import Record, choose
 from bench.data.hub import Split, open_hub_style, open_saved, read_card
 from bench.data.repository import AUDIO_FOLDERS, Folder
@@ -16,6 +16,7 @@ from bench.errors import UserError
 from bench.paths import locate
 
 FILE_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".parquet", *TIMED_SUFFIXES)
+SPLIT_NAMES = {"train", "dev", "validation", "test"}
 HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 
@@ -51,9 +52,9 @@ def open_split(config: DatasetConfig, streaming: bool) -> Split:
     if not parts:
         return open_hub_style(str(path), None, config.split, None, streaming)
     if "" in parts:
-        return _open_part(parts[""], "", config.split)
+        return _open_part(parts[""], "", config.split, bool(config.references))
     split = choose("split", config.split, parts, config.path)
-    return _open_part(parts[split], split, None)
+    return _open_part(parts[split], split, None, bool(config.references))
 
 
 def _parts(path: Path, has_references: bool) -> dict[str, Path]:
@@ -70,14 +71,20 @@ def _parts(path: Path, has_references: bool) -> dict[str, Path]:
     if any(path.glob("*/*.trans.txt")):  # one LibriSpeech speaker
         return {"": path}
     tables = [child for child in children if child.suffix.lower() in TABLE_SUFFIXES]
-    if not tables and has_references and any(_audio_files(path)):
+    if not tables and has_references and any(audio_files(path)):
         return {"": path}
     tables = tables or [child for child in children if child.suffix.lower() in TIMED_SUFFIXES]
-    if not tables and any(child.suffix.lower() in AUDIO_SUFFIXES for child in children):
-        raise UserError(f"{path} has audio but no references; add a metadata.csv or set dataset.references")
+    if not tables and not any(path.rglob("metadata.*")) and (audio := audio_files(path)):
+        if not any(map(_text_beside, audio)):
+            raise UserError(
+                f"{path} has audio but no references; put each file's text in a .txt file of the same name, "
+                "add a metadata.csv or set dataset.references"
+            )
+        splits = {child.name: child for child in children if child.is_dir() and child.name in SPLIT_NAMES}
+        return splits or {"": path}
     if len({table.stem for table in tables}) < len(tables):
         raise UserError(f"{path} has several tables; set dataset.path to one of: {', '.join(map(str, tables))}")
-    if len(tables) == 1 and tables[0].stem not in ("train", "dev", "validation"):
+    if len(tables) == 1 and tables[0].stem not in SPLIT_NAMES - {"test"}:
         return {"": tables[0]}
     return {table.stem: table for table in tables}
 
@@ -92,7 +99,7 @@ def _whole(folder: Path) -> Path | None:
     return folder if any(folder.glob("*.trans.txt")) or any(folder.glob("*/*/*.trans.txt")) else None
 
 
-def _open_part(path: Path, split: str, wanted: str | None) -> Split:
+def _open_part(path: Path, split: str, wanted: str | None, has_references: bool) -> Split:
     """`wanted` is a split that only a column of the table can select."""
     suffix = path.suffix.lower()
     files, root, bases = [path], path.parent, []
@@ -100,11 +107,13 @@ def _open_part(path: Path, split: str, wanted: str | None) -> Split:
         files = [file for name in ("wav.scp", "text", "segments", "utt2spk") if (file := path / name).is_file()]
         records, root = list(_kaldi_records(path)), path
         bases = list(path.resolve().parents[:3])  # its paths start at the recipe's folder
+    elif path.is_dir() and (transcripts := sorted(path.rglob("*.trans.txt"))):
+        files, root = transcripts, path
+        records = [record for file in files for record in _librispeech_records(file)]
     elif path.is_dir():
-        files, root = sorted(path.rglob("*.trans.txt")), path
-        records = [record for file in files for record in _librispeech_records(file)] or [
-            Record(str(path), file.name, {"audio": str(file.relative_to(path))}) for file in _audio_files(path)
-        ]
+        texts = {file: _text_beside(file) for file in audio_files(path)}
+        files, root = [] if has_references else list(filter(None, texts.values())), path
+        records = [_file_record(path, file, text, has_references) for file, text in texts.items()]
     elif suffix in TIMED_SUFFIXES:
         records = list(_recording_records(path))
     elif suffix == ".parquet":
@@ -127,9 +136,18 @@ def _open_part(path: Path, split: str, wanted: str | None) -> Split:
     return Split("", split, TextTable(records), Folder(root, files, bases), timed_file=timed_file)
 
 
-def _audio_files(folder: Path, pattern: str = "**/*") -> list[Path]:
-    files = (file for file in folder.glob(pattern) if not file.name.startswith("."))
-    return sorted(file for file in files if file.suffix.lower() in AUDIO_SUFFIXES)
+def _text_beside(audio: Path) -> Path | None:
+    names = (stem + suffix for stem in (audio.stem, audio.name) for suffix in (".txt", ".TXT", ".lab"))
+    return next(filter(Path.is_file, map(audio.with_name, names)), None)
+
+
+def _file_record(folder: Path, audio: Path, text: Path | None, has_references: bool) -> Record:
+    record = Record(str(folder), audio.name, {"audio": str(audio.relative_to(folder))})
+    if not has_references:
+        if not text:
+            raise UserError(f"{audio} has no text: write it in {audio.stem}.txt, or take the file out")
+        record.cells["text"] = " ".join(word for _, line in read_lines(text) for word in line.split())
+    return record
 
 
 def _keyed_lines(path: Path) -> Iterator[Record]:
@@ -140,7 +158,7 @@ def _keyed_lines(path: Path) -> Iterator[Record]:
 
 
 def _librispeech_records(transcripts: Path) -> Iterator[Record]:
-    audio = {file.stem: file.name for file in _audio_files(transcripts.parent)}
+    audio = {file.stem: file.name for file in audio_files(transcripts.parent)}
     for record in _keyed_lines(transcripts):
         name = record.cells["id"]
         record.cells |= {"audio": audio.get(name, f"{name}.flac"), "speaker": name.partition("-")[0]}
@@ -171,10 +189,7 @@ def _kaldi_records(folder: Path) -> Iterator[Record]:
             if len(fields) < 3:
                 raise segments[name].error("expected an utterance, a recording, a start and an end")
             recording, start, end = fields[:3]
-            times = {
-                "start": start,
-                "end": None if re.fullmatch(r"-1(\.0*)?", end) else end,
-            }  # -1: to the end
+            times = {"start": start, "end": None if re.fullmatch(r"-1(\.0*)?", end) else end}  # -1: to the end
             start_s, end_s = Record(segments[name].file, segments[name].line, times).span("start", "end")
             record.cells |= {"offset": start_s, "duration": None if end_s is None else end_s - start_s}
         if recording not in recordings:
@@ -187,7 +202,7 @@ def _kaldi_records(folder: Path) -> Iterator[Record]:
 def _recording_records(path: Path) -> Iterator[Record]:
     """A row for each recording that an STM or CTM file names."""
     folders = [path.parent / folder for folder in (*AUDIO_FOLDERS, "../sph", "../wav", "../audio")]
-    files = [file.absolute() for folder in reversed(folders) for file in _audio_files(folder, "*")]
+    files = [file.absolute() for folder in reversed(folders) for file in audio_files(folder, "*")]
     audio = {file.name.partition(".")[0]: str(file) for file in files} | {file.stem: str(file) for file in files}
     for name, turns in read_turns(path).items():
         yield Record(str(path), turns[0].line, {"id": name, "audio": audio.get(name, name)})

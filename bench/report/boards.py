@@ -188,6 +188,4 @@ def _score(result: Result) -> ManifestScore:
         interval=(run.wer_interval[0], run.wer_interval[1]),
         timing=(run.audio_s, run.time_s),
         notes=run.notes,
-        others={},
-        worst=[],
     )

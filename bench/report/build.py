@@ -76,7 +76,7 @@ def _print_tables(console: Console, results: Results, shown: list[Result], names
             found.append(tables.board_table(board, per_dataset=False))
         found += tables.beside_published(board)
     if results.failures:
-        found.append(tables.failure_table(results.failures))
+        found.append(tables.failure_table(results.failures.values()))
     for table in found:
         formats.print_table(console, table)
     if shown:
@@ -96,7 +96,7 @@ def _write_tables(
     sections = ["# Results\n", tables.BOARD_KEY + "\n", *map(formats.markdown, wide)]
     sections += ["# By data set\n", tables.RUN_KEY + "\n", *map(formats.markdown, long)]
     if results.failures:
-        sections.append(formats.markdown(tables.failure_table(results.failures), level=1))
+        sections.append(formats.markdown(tables.failure_table(results.failures.values()), level=1))
     sections += [f"Left out: {formats.markdown_text(line)}\n" for line in dict.fromkeys(results.problems)]
     preamble = "% Needs \\usepackage{booktabs,graphicx}\n"
     files = {

@@ -10,15 +10,16 @@ from bench.errors import UserError
 from bench.records import Row
 from bench.report import traits
 from bench.report.pairing import Side, pair_up
-from bench.report.results import shared_scorer
 from bench.scoring.manifest_scores import row_timing
-from bench.scoring.sessions import scored_pairs, some_of
+from bench.scoring.sessions import scored_pairs
 from bench.scoring.statistics import Difference, paired_difference, wer_interval
-from bench.scoring.wer import Counts, Scorer
+from bench.scoring.wer import Scorer, error_rate, shared_scorer
 from bench.store.manifests import read_manifest
+from bench.text import some_of
 
 FINE, REGRESSED, INCOMPARABLE = "fine", "regressed", "cannot be compared"
 ASSUMED_SPREAD = 0.1  # either way, for the time of a run without repeats
+GROSS_SHARE, GROSS_ERRORS = 0.25, 50  # more errors by both of these are no chance, however few the rows
 _NOT_NAMED = ("results_dir", "rerun", "model.id", "dataset.path")  # the signature has the model and data set
 
 
@@ -125,6 +126,8 @@ def _judge(pair: Pair, old: Side, new: Side, rules: Rules) -> None:
     pair.wer, pair.changes = _accuracy(before, after, shared_scorer(version, language), stored, rules)
     if pair.wer.test.difference > rules.wer_tolerance and not pair.wer.regressed:
         pair.notes.append("The WER rose by more than the tolerance, but the paired test cannot tell that from chance.")
+    if pair.wer.regressed and not pair.wer.test.significant:
+        pair.notes.append("The rise is too great for chance on these rows, though few speakers or recordings have it.")
     if old.manifest.samefile(new.manifest) or (old.result and new.result and old.result.run == new.result.run):
         pair.notes.append("The baseline and the candidate are the same run.")
     if "data_revision" in pair.differences:
@@ -196,18 +199,21 @@ def _accuracy(
             counted.append((was.errors, now.errors, was.words))
             if old != new:
                 changes.append(Change(row.parent_id or row.audio_filepath, row.text, old, new, was.errors, now.errors))
-        groups.append(row.speaker or row.parent_id)
+        groups.append(row.group)
     old_errors, new_errors, words = zip(*counted, strict=True)
     if not sum(words):
         raise UserError("the references have no words")
     test = paired_difference(new_errors, old_errors, words, groups)
+    # Harm to a few speakers or recordings is never significant among speakers, however great it is.
+    gross = sum(new_errors) - sum(old_errors) >= max(GROSS_ERRORS, GROSS_SHARE * sum(old_errors))
+    real = test.significant or gross or paired_difference(new_errors, old_errors, words).significant
     accuracy = Accuracy(
-        Counts(substitutions=sum(old_errors), words=sum(words)).wer,
-        Counts(substitutions=sum(new_errors), words=sum(words)).wer,
+        error_rate(sum(old_errors), sum(words)),
+        error_rate(sum(new_errors), sum(words)),
         wer_interval(old_errors, words, groups),
         wer_interval(new_errors, words, groups),
         test,
-        test.difference > rules.wer_tolerance and test.significant,
+        test.difference > rules.wer_tolerance and real,
         scorer.version,
         scorer.language,
     )

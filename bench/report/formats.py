@@ -15,7 +15,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bench.report.tables import Cell, Table
-from bench.scoring.summary import printable
+from bench.text import printable, spreadsheet_text
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {"“": "``", "”": "''", "-": "-{}"}
@@ -132,8 +132,7 @@ def csv_text(records: Iterable[Mapping[Any, object]]) -> str:
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return None if isinstance(value, float) and math.isnan(value) else value
-        formula = value.lstrip().startswith(("=", "+", "-", "@"))  # a spreadsheet would run it
-        return "'" * formula + printable(value)
+        return spreadsheet_text(value)
 
     listed, text = list(records), io.StringIO()
     columns = list(dict.fromkeys(column for record in listed for column in record))

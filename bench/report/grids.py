@@ -1,6 +1,5 @@
 """The threshold grids that `draftbench tune` leaves under tune/."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +8,9 @@ import pandas as pd
 
 from bench.errors import UserError
 from bench.report import traits
+from bench.store.files import read_record
+from bench.store.tunings import FORMAT, GRID, RECORD
 
-FORMAT = 1
 THRESHOLDS = ["ctc_threshold", "confidence_threshold"]
 _COLUMNS = [*THRESHOLDS, "wer", "rtfx_estimated", "rtfx_measured", "gate", "verify", "fallback"]
 
@@ -27,7 +27,7 @@ class Grid:
 def read_grids(tune_dir: Path) -> tuple[list[Grid], list[str]]:
     """The grids, and a line for each that cannot be read."""
     grids, problems = [], []
-    for record in sorted(tune_dir.glob("*/tune.json")):
+    for record in sorted(tune_dir.glob(f"*/{RECORD}")):
         try:
             grids.append(_read_grid(record.parent))
         except (OSError, ValueError, TypeError, KeyError, UserError) as error:
@@ -36,10 +36,8 @@ def read_grids(tune_dir: Path) -> tuple[list[Grid], list[str]]:
 
 
 def _read_grid(folder: Path) -> Grid:
-    facts = json.loads((folder / "tune.json").read_bytes())
-    if facts["format"] > FORMAT:
-        raise UserError("it is from a newer draftbench")
-    cells = pd.read_csv(folder / "grid.csv", usecols=_COLUMNS, dtype=float)[_COLUMNS]
+    facts = read_record(folder / RECORD, FORMAT)
+    cells = pd.read_csv(folder / GRID, usecols=_COLUMNS, dtype=float)[_COLUMNS]
     needed = cells[[*THRESHOLDS, "wer", "rtfx_estimated"]]
     if cells.empty or not np.isfinite(needed).all(axis=None) or (cells.rtfx_estimated <= 0).any():
         raise ValueError("a threshold, WER or estimated RTFx is missing")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from bench.digest import digest
 from bench.errors import UserError
 from bench.report.results import Result
 from bench.report.rows import counts_of, read_rows
-from bench.report.traits import digest
 from bench.scoring import statistics
 from bench.scoring.statistics import Difference, paired_difference
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from bench.errors import UserError
 from bench.report import traits
 from bench.report.results import Result, grouped, read_result, read_results
-from bench.scoring.manifest_scores import label_language
-from bench.scoring.wer import default_version
-from bench.store.manifests import find_manifests, manifest_stem, parse_manifest_name
+from bench.report.scores import Identity, identify
+from bench.store.manifests import find_manifests, manifest_stem
 from bench.store.runs import RECORD
 
 _RUN_FOLDER = re.compile(r"/runs/[^/]+-[0-9a-f]{12}/")  # without a run record, it is unfinished
@@ -25,17 +24,12 @@ class Side:
     result: Result | None = None
 
     @property
-    def dataset(self) -> str:
-        if self.result:
-            return self.result.run.signature.dataset
-        return (parse_manifest_name(self.manifest) or ("", manifest_stem(self.manifest)))[1]
+    def identity(self) -> Identity:
+        return identify(self.manifest, self.result.run if self.result else None)
 
     @property
     def rules(self) -> tuple[str, str]:
-        """The scoring version and language."""
-        if self.result:
-            return self.result.run.signature.scoring, self.result.run.signature.language
-        return default_version(self.dataset), label_language(self.dataset)
+        return self.identity.scoring, self.identity.language
 
 
 @dataclass
@@ -71,7 +65,7 @@ def _sides(path: Path, pairing: Pairing, candidate: bool) -> list[Side]:
     results = read_results(root)
     pairing.problems += results.problems
     if candidate:  # else an older run of the same setting could pass in its place
-        pairing.problems += [f"{root / one.name}: {one.label} failed: {one.error}" for one in results.failures]
+        pairing.problems += [f"{folder}: {one.label} failed: {one.error}" for folder, one in results.failures.items()]
     sides = [Side(result.folder / result.run.manifest, result) for result in results.runs]
     if not sides and not results.problems:
         finished = (file for file in find_manifests(root) if not _RUN_FOLDER.search(file.resolve().as_posix()))
@@ -86,7 +80,7 @@ def _setting(side: Side) -> tuple[Hashable, Hashable]:
     assert side.result
     own = side.result.traits
     model = own["model"], side.result.run.config["model"].get("revision")
-    return model, (side.dataset, traits.without(own, "model", *_ENVIRONMENT))
+    return model, (side.identity.dataset, traits.without(own, "model", *_ENVIRONMENT))
 
 
 def _variant(side: Side) -> Hashable:

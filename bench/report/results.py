@@ -1,30 +1,28 @@
 """A results folder: its finished runs, which of them stand, and the AR run behind each speed-up."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Run
+from bench.records import Run, is_miniature
 from bench.report import traits
 from bench.report.traits import BEAMS, METHOD, VERSIONS, Traits
 from bench.scoring.statistics import Difference
 from bench.scoring.suites import load_suite, suite_names
-from bench.scoring.wer import Scorer
+from bench.scoring.wer import Scorer, shared_scorer
+from bench.store.failures import FAILURE, Failure, read_failure
 from bench.store.runs import read_run, run_folders
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
-FAILURE = "failure.json"
 _SEARCH = (BEAMS, "decoding.max_new_tokens", "decoding.repetition_penalty")
-shared_scorer = cache(Scorer)
 
 
 @dataclass(eq=False)
@@ -57,7 +55,7 @@ class Result:
 
     @property
     def miniature(self) -> bool:
-        return traits.is_miniature(self.run.signature.model)
+        return is_miniature(self.run.signature.model)
 
     @property
     def scorer(self) -> Scorer:
@@ -78,19 +76,10 @@ class Result:
         return 100 * self.run.routes.get(route, 0) / (sum(self.run.routes.values()) or 1)
 
 
-@dataclass(frozen=True)
-class Failure:
-    name: str
-    label: str
-    error: str
-    created: str
-    command: str
-
-
 @dataclass
 class Results:
     runs: list[Result] = field(default_factory=list)  # oldest first
-    failures: list[Failure] = field(default_factory=list)
+    failures: dict[Path, Failure] = field(default_factory=dict)  # by folder
     problems: list[str] = field(default_factory=list)  # each names a file that could not be read
 
     @property
@@ -114,19 +103,16 @@ def evenly(items: Sequence[Item], most: int) -> list[Item]:
 def read_results(runs_dir: Path) -> Results:
     """Every run at or below `runs_dir`. What cannot be read is listed in `problems`."""
     results = Results()
-    folders = run_folders(runs_dir)
-    for folder in folders:
+    for folder in run_folders(runs_dir):
         try:
             results.runs.append(read_result(folder))
         except UserError as error:
             results.problems.append(str(error))
     for path in sorted(runs_dir.rglob(FAILURE)):
         try:
-            stored = json.loads(path.read_bytes())
-            facts = (str(stored[key]) for key in ("label", "error", "created", "command"))
-            results.failures.append(Failure(path.parent.name, *facts))
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            results.problems.append(f"{path} is not a failure record: {error}")
+            results.failures[path.parent] = read_failure(path)
+        except UserError as error:
+            results.problems.append(str(error))
     results.runs.sort(key=lambda result: (result.created, result.name))
     for reruns in grouped(results.runs, lambda result: result.setting).values():
         for result in reruns[:-1]:
@@ -152,9 +138,8 @@ def read_result(folder: Path) -> Result:
         created = created.astimezone(UTC) if created.tzinfo else created.replace(tzinfo=UTC)
         run.notes = [str(note) for note in run.notes]
         result = Result(run, folder, traits.run_traits(run), created, _dataset_title(run))
-        hash(
-            (folder / run.manifest, result.setting, result.scorer, traits.order(result.traits))
-        )  # fails on a value of a wrong type
+        # This fails on a value of a wrong type.
+        hash((folder / run.manifest, result.setting, result.scorer, traits.order(result.traits)))
     except (ValueError, TypeError, KeyError, AttributeError, UserError) as error:
         raise UserError(f"{folder} has a damaged run record: {error}") from error
     return result
@@ -173,7 +158,7 @@ def _tell_datasets_apart(runs: Sequence[Result]) -> None:
     uses = Counter(titles.values())
     for result in runs:
         title = titles[result.data]
-        result.dataset = title if uses[title] == 1 else f"{title} [rows {traits.digest(result.data)}]"
+        result.dataset = title if uses[title] == 1 else f"{title} [rows {digest(result.data, 6)}]"
 
 
 def _find_baselines(peers: Sequence[Result]) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from bench.report import traits
 from bench.report.boards import Board, Entry, Interval, preset
-from bench.report.results import Failure, Result, grouped
-from bench.scoring.sessions import some_of
+from bench.report.results import Result, grouped
 from bench.scoring.suites import Published
+from bench.store.failures import Failure
+from bench.text import some_of
 
 CASCADE = ("gate", "verify", "fallback")
 RUN_KEY = (
@@ -119,7 +120,7 @@ def beside_published(board: Board) -> Iterator[Table]:
         yield Table(f"{published.model} beside its published WERs", header, rows, "", notes, 2)
 
 
-def failure_table(failures: Sequence[Failure]) -> Table:
+def failure_table(failures: Iterable[Failure]) -> Table:
     rows = [[Cell(failure.label), Cell(failure.error), Cell(failure.created[:10])] for failure in failures]
     return Table("Failed runs", ["Run", "Error", "Date"], rows, text_columns=3)
 

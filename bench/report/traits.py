@@ -1,18 +1,18 @@
 """What sets one system apart from another, and the shortest names that tell a group of them apart."""
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import cache
 from typing import Any
 
 from bench.config.checks import KEYS_OF_METHOD
+from bench.config.overrides import flattened
 from bench.config.run import RunConfig
-from bench.records import Run
+from bench.digest import digest
+from bench.records import Run, is_miniature
 
 Traits = dict[str, Any]
 
-MINIATURE = "granite-mini"
 METHOD, BEAMS, BATCH = "decoding.method", "decoding.num_beams", "batch_size"
 GATE, VERIFIER = "decoding.ctc_threshold", "decoding.confidence_threshold"
 VERSIONS = ("code", "libraries")
@@ -20,30 +20,16 @@ BOTH_CHECKS, GATE_ONLY, VERIFIER_ONLY = "Speculative", "Gate only", "Verifier on
 KINDS = ("AR", "Lossless", BOTH_CHECKS, VERIFIER_ONLY, GATE_ONLY, "CTC")
 
 # These choose the rows, leave the result alone, or have their resolved value in the signature.
-_NOT_TRAITS = {
-    "dataset",
-    "max_eval_samples",
-    "sample",
-    "seed",
-    "streaming",
-    "repeats",
-    "rerun",
-    "results_dir",
-}
+_NOT_TRAITS = {"dataset", "max_eval_samples", "sample", "seed", "streaming", "repeats", "rerun", "results_dir"}
 _NOT_TRAITS |= {"device", "dtype", "scoring", "model.id", "model.revision"}
 _PHRASES = {BATCH: "batch {}", "engine": "{} engine", "task.name": "{} task", "scoring": "scoring {}"}
 _PHRASES |= {"code": "code {}", "revision": "revision {:.8}", "hardware": "{}", "dtype": "{}"}
 _ALWAYS_STATED = ("model", BATCH, "engine", "hardware", "dtype", "scoring", "code")
 
 
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = ", ".join(map(str, value)) if isinstance(value, list) else value
-    return flat
+def flatten(tree: dict[str, Any]) -> dict[str, Any]:
+    """By dotted key, with lists as text, so that every value is hashable."""
+    return {key: ", ".join(map(str, value)) if isinstance(value, list) else value for key, value in flattened(tree)}
 
 
 @cache
@@ -136,17 +122,9 @@ def phrase(key: str, value: Any) -> str:
     if key in _PHRASES:
         return _PHRASES[key].format(value)
     if key == "libraries":
-        return f"libraries {digest(value)}"
+        return f"libraries {digest(value, 6)}"
     text = str(value).removesuffix(".0")
-    return f"{key.rpartition('.')[2]}=" + (text if len(text) <= 32 else f"{text[:20]}... {digest(text)}")
-
-
-def is_miniature(model: str) -> bool:
-    return model.rpartition("/")[2].startswith(MINIATURE)
-
-
-def digest(value: object, length: int = 6) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
+    return f"{key.rpartition('.')[2]}=" + (text if len(text) <= 32 else f"{text[:20]}... {digest(text, 6)}")
 
 
 def _keys(systems: Iterable[Traits], ignored: Sequence[str]) -> list[str]:

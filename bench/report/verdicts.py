@@ -8,9 +8,10 @@ from rich.console import Console
 
 from bench.report import formats
 from bench.report.comparison import FINE, INCOMPARABLE, REGRESSED, Change, Comparison, Pair
-from bench.report.results import grouped, shared_scorer
+from bench.report.results import grouped
 from bench.report.tables import Cell, Table, attributed, p_value, rate, span
 from bench.report.utterances import word_diff
+from bench.scoring.wer import shared_scorer
 
 _HEADLINES = {FINE: "No regression", REGRESSED: "Regression", INCOMPARABLE: "Cannot be compared"}
 _CHANGES_A_PAIR = 10

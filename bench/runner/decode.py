@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 
 from bench.config.run import RunConfig
-from bench.data.corpus import Clip, Utterance
+from bench.data.clips import Clip
+from bench.data.entries import Utterance
 from bench.records import SAMPLE_RATE, Row, Word
 from bench.runner.pieces import Piece, joined, tagged_words
 from bench.runner.timing import Advance, Timer
@@ -23,35 +24,28 @@ def decode_parts(
 
 
 def _part(timer: Timer, window: list[Clip], utterances: list[Utterance], read_s: float, advance: Advance) -> Part:
-    config, readable = timer.config, [clip for clip in window if not clip.failure]
-    part = Part([clip.index for clip in window], [], [], [{}] * config.repeats, {"read": read_s})
-    pieces: dict[int, list[Piece]] = {}
-    if readable:
-        repeats = [timer.decode([clip.audio for clip in readable], advance) for _ in range(config.repeats)]
-        pieces = {clip.index: found for clip, found in zip(readable, repeats[0].pieces, strict=True)}
-        part.repeats = [timed.stage_s for timed in repeats]
-        part.untimed_s["warm_up"] = sum(timed.warm_up_s for timed in repeats)
-        part.batch_size, part.shrunk = repeats[-1].batch_size, timer.shrunk
-        part.peak_memory_bytes = max(timed.peak_memory_bytes for timed in repeats)
-        part.llm_passes = sum(piece.transcript.llm_passes for found in pieces.values() for piece in found)
-        part.waited_s = sum(timed.waited_s for timed in repeats)
-        part.cut_rows = sum(len(found) > 1 for found in pieces.values())
-    advance(0, (len(window) - len(readable)) * config.repeats)
-    for clip in window:
-        words = tagged_words(pieces.get(clip.index, []), config.task.name)
-        part.rows.append(manifest_row(utterances[clip.index], clip, pieces.get(clip.index), words))
-        part.words.append(words)
-    return part
-
-
-def manifest_row(utterance: Utterance, clip: Clip, pieces: list[Piece] | None, words: list[Word] | None) -> Row:
-    row = Row(utterance.id, len(clip.audio) / SAMPLE_RATE, 0.0, utterance.text, "", failure=clip.failure)
-    row.parent_id, row.chunk_index, row.chunk_count = (
-        utterance.parent_id,
-        utterance.chunk_index,
-        utterance.chunk_count,
+    repeats = [timer.decode([clip.audio for clip in window], advance) for _ in range(timer.config.repeats)]
+    pieces = repeats[0].pieces
+    words = [tagged_words(of_clip, timer.config.task.name) for of_clip in pieces]
+    return Part(
+        indices=[clip.index for clip in window],
+        rows=[manifest_row(utterances[one[0].index], *one) for one in zip(window, pieces, words, strict=True)],
+        words=words,
+        repeats=[timed.stage_s for timed in repeats],
+        untimed_s={"read": read_s, "warm_up": sum(timed.warm_up_s for timed in repeats)},
+        batch_size=repeats[-1].batch_size,
+        peak_memory_bytes=max(timed.peak_memory_bytes for timed in repeats),
+        llm_passes=sum(piece.transcript.llm_passes for of_clip in pieces for piece in of_clip),
+        cut_rows=sum(len(of_clip) > 1 for of_clip in pieces),
+        shrunk=timer.shrunk and bool(repeats[-1].batch_size),
+        waited_s=sum(timed.waited_s for timed in repeats),
     )
-    row.speaker = utterance.speaker
+
+
+def manifest_row(utterance: Utterance, clip: Clip, pieces: list[Piece], words: list[Word] | None = None) -> Row:
+    row = Row(utterance.id, len(clip.audio) / SAMPLE_RATE, 0.0, utterance.text, "", failure=clip.failure)
+    row.speaker, row.parent_id = utterance.speaker, utterance.parent_id
+    row.chunk_index, row.chunk_count = utterance.chunk_index, utterance.chunk_count
     if pieces:
         found = joined(pieces)
         row.pred_text, row.route, row.truncated = found.text, found.route, found.truncated or None

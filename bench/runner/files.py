@@ -9,7 +9,6 @@ import numpy as np
 
 from bench.config.run import RunConfig
 from bench.data.clips import Request, decode_ahead
-from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Transcription, Word
 from bench.runner.jobs import Model
 from bench.runner.pieces import Piece, joined, tagged_words
@@ -30,50 +29,37 @@ def transcribe_files(
     timing: RunConfig | None,
 ) -> Iterator[Transcription]:
     """`timing` is a second pass for word times, since one answer cannot hold both speakers and times."""
-    if missing := [file for file in files if not file.is_file()]:
-        raise UserError(f"{missing[0]} is not a file")
     if timed and config.task.name not in ("speakers", "timestamps") and not config.model.max_clip_s:
         config = replace(config, model=replace(config.model, max_clip_s=CUE_S))
     source = find_model(config.model)
-    model, second = Model.of(config, source), timing and Model.of(timing, source)
+    models = [Model.of(one, source) for one in (config, timing) if one]
     for note in source.notes:
         say(note)
-    system = model.load()
-    timer = Timer(system, model.config)
+    system, config = models[0].load(), models[0].config
+    timers = [Timer(system, model.config) for model in models]
     clips = decode_ahead(Request(at, file, start_s, end_s, None) for at, file in enumerate(files))
-    for window in in_windows(clips, system.window_s(model.config), model.config):
-        waves = [clip.audio for clip in window if not clip.failure]
-        pieces = times = list[list[Piece]]()
-        if waves:
-            with progress_bar(
-                "transcribing", [len(wave) / SAMPLE_RATE for wave in waves] * (1 + bool(second))
-            ) as advance:
-                pieces = timer.decode(waves, advance).pieces
-                times = Timer(system, second.config).decode(waves, advance).pieces if second else []
-        for clip in window:
-            result = Transcription(
-                str(files[clip.index]), start_s, start_s + len(clip.audio) / SAMPLE_RATE, failure=clip.failure
-            )
-            if not clip.failure:
-                _fill(result, pieces.pop(0), times.pop(0) if times else [], config.task.name, timed)
+    for window in in_windows(clips, system.window_s(config), config):
+        waves = [clip.audio for clip in window]
+        with progress_bar("transcribing", [len(wave) / SAMPLE_RATE for wave in waves] * len(timers)) as advance:
+            passes = [timer.decode(waves, advance).pieces for timer in timers]
+        for clip, pieces, *times in zip(window, *passes, strict=True):
+            result = Transcription(str(files[clip.index]), start_s, start_s + len(clip.audio) / SAMPLE_RATE)
+            result.failure = clip.failure
+            if pieces:
+                _fill(result, pieces, times[0] if times else [], config.task.name, timed)
             yield result
 
 
 def _fill(result: Transcription, pieces: list[Piece], timed_pieces: list[Piece], task: str, timed: bool) -> None:
     whole, words = joined(pieces), tagged_words(pieces, task)
-    result.route, result.truncated = (
-        whole.route,
-        whole.truncated or any(p.transcript.truncated for p in timed_pieces),
-    )
+    result.route = whole.route
+    result.truncated = whole.truncated or any(piece.transcript.truncated for piece in timed_pieces)
     result.text = whole.text.strip() if words is None else " ".join(word.word for word in words)
     if words is None and timed:
         words = []
         for piece in pieces:
-            words += _spread(
-                list(map(Word, piece.transcript.text.split())),
-                piece.start / SAMPLE_RATE,
-                piece.stop / SAMPLE_RATE,
-            )
+            said = list(map(Word, piece.transcript.text.split()))
+            words += _spread(said, piece.start / SAMPLE_RATE, piece.stop / SAMPLE_RATE)
     elif words and timed_pieces:
         words = borrow_times(words, tagged_words(timed_pieces, "timestamps") or [], result.end_s - result.start_s)
     result.words = words and [

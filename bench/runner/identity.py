@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import inspect
-import json
 import platform
 import re
 import shlex
@@ -20,8 +19,9 @@ import normalizer
 from bench import __version__
 from bench.config.overrides import NOT_SETTINGS, changed, literal
 from bench.config.run import RunConfig
-from bench.data.corpus import Utterance
+from bench.data.entries import Utterance
 from bench.data.repository import SECRETS
+from bench.digest import digest
 from bench.paths import PACKAGE
 from bench.records import Signature
 from bench.runner.jobs import Job
@@ -38,10 +38,6 @@ LIBRARIES = (
     "kaldialign",
 )
 PRESENTATION = ("cli", "report")  # code that cannot change a stored number
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from bench.config.checks import check_values
 from bench.config.run import RunConfig
-from bench.data.corpus import Corpus, open_corpus
+from bench.data.corpus import Corpus
 from bench.errors import UserError
-from bench.scoring.wer import Scorer, default_version
+from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.systems.base import System
 from bench.systems.families import device_of, dtype_of, family_of
 from bench.systems.source import Source, find_model
@@ -25,7 +24,6 @@ class Model:
 
     @classmethod
     def of(cls, config: RunConfig, source: Source) -> "Model":
-        check_values(config)
         family, device = family_of(source, config.model.family), device_of(config)
         size = config.batch_limit or "auto"
         config = replace(config, device=str(device), dtype=dtype_of(config, device), batch_size=size)
@@ -34,13 +32,7 @@ class Model:
     @property
     def weights_key(self) -> tuple:
         """Equal for jobs that can share one loaded model."""
-        return (
-            self.source.name,
-            self.source.revision,
-            self.family.__qualname__,
-            self.config.device,
-            self.config.dtype,
-        )
+        return self.source.name, self.source.revision, self.family, self.config.device, self.config.dtype
 
     def load(self) -> System:
         device = torch.device(self.config.device)
@@ -69,19 +61,19 @@ class Job:
 
 def plan_jobs(configs: Iterable[RunConfig]) -> list[Job]:
     """Each distinct job once, ordered so that each model is loaded once, and each data set once for it."""
-    sources, corpora, jobs = dict[tuple, Source](), dict[str, Corpus](), dict[str, Job]()
+    sources, corpora, jobs = dict[str, Source](), dict[str, Corpus](), dict[str, Job]()
     for config in configs:
-        check_values(config)
         if config.scoring == "auto":
             config = replace(config, scoring=default_version(config.dataset.path))
-        scorer = Scorer(config.scoring, config.dataset.language)
-        if (found := (config.model.id, config.model.revision, config.model.trust_remote_code)) not in sources:
+        scorer = shared_scorer(config.scoring, config.dataset.language)
+        if (found := repr(replace(config.model, max_clip_s=None, system_prompt=None))) not in sources:
             sources[found] = find_model(config.model)
         model = Model.of(config, sources[found])
         if (opened := repr((config.dataset, config.streaming))) not in corpora:
-            corpora[opened] = open_corpus(config.dataset, config.streaming)
-        _check_references(corpora[opened], config.task.name)
+            corpora[opened] = Corpus(config.dataset, config.streaming)
         jobs.setdefault(repr(model.config), Job(model, corpora[opened], scorer))
+    for corpus, task in dict.fromkeys((job.corpus, job.config.task.name) for job in jobs.values()):
+        _check_references(corpus, task)
     models, rows = dict[tuple, int](), dict[str, int]()
     return sorted(
         jobs.values(),

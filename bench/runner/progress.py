@@ -1,9 +1,11 @@
-"""The progress bar. It goes to standard error, which keeps results apart for a pipe."""
+"""What a waiting user sees. It goes to standard error, which keeps results apart for a pipe."""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
+from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column
@@ -15,6 +17,21 @@ LOG_EVERY_S = 30  # where there is no terminal to draw in
 
 def say(message: str) -> None:
     Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True).print(message)
+
+
+@contextmanager
+def waiting_lock(path: Path) -> Iterator[None]:
+    """Another command that is making the same thing finishes it first."""
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another process that is making {path.name.removesuffix('.lock')}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
@@ -42,11 +59,9 @@ def progress_bar(title: str, durations_s: Sequence[float | None], shown: bool = 
 
     def advance(more_audio_s: float, rows: float) -> None:
         nonlocal audio_s, done, logged, drawn
-        audio_s, done, now = (
-            audio_s + more_audio_s,
-            done + (more_audio_s if known else rows),
-            time.perf_counter(),
-        )
+        audio_s += more_audio_s
+        done += more_audio_s if known else rows
+        now = time.perf_counter()
         if now - drawn > 0.25:  # this runs inside the clock, once for each clip
             bar.update(task, completed=done, rtfx=audio_s / (now - began))
             drawn = now

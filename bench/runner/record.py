@@ -1,7 +1,6 @@
 """From a job's stored parts to its manifest and run record."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,12 +9,13 @@ from bench.errors import UserError
 from bench.records import ROUTES, Row, Run, Signature, Word
 from bench.runner.identity import command_for, git_commit, stored_config
 from bench.runner.jobs import Job
+from bench.scoring.manifest_scores import rows_interval
 from bench.scoring.ratio import Ratio
+from bench.scoring.sessions import row_notes
 from bench.scoring.speakers import cpwer, wder, word_shift_ms
-from bench.scoring.statistics import wer_interval
-from bench.scoring.wer import Counts, row_notes
+from bench.scoring.wer import Counts
 from bench.store.manifests import manifest_name, write_manifest
-from bench.store.parts import Part, clear_progress
+from bench.store.parts import Part, added_seconds, clear_progress
 from bench.store.runs import FORMAT, write_run
 
 BUSY = 0.1  # the share of the timed part spent waiting for a core, above which a run says so
@@ -34,7 +34,6 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
     for row, count in zip(rows, counts, strict=True):
         row.errors, row.ref_words = count.errors, count.words
     total, audio_s = sum(counts, Counts()), sum(row.duration or 0 for row in rows)
-    groups = [row.speaker or row.parent_id for row in rows]
     routes = Counter(row.route for row in rows)
     run = Run(
         format=FORMAT,
@@ -48,7 +47,7 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         rows=len(rows),
         subset=selection.subset,
         wer=total.wer,
-        wer_interval=list(wer_interval([c.errors for c in counts], [c.words for c in counts], groups, job.config.seed)),
+        wer_interval=list(rows_interval(rows, counts, job.config.seed)),
         errors=total.errors,
         words=total.words,
         insertions=total.insertions,
@@ -59,8 +58,8 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         time_s=repeat_s[median],
         repeat_time_s=repeat_s,
         routes={route: routes[route] for route in ROUTES if routes[route]},
-        stage_s=_added(part.repeats[median] for part in parts),
-        untimed_s=_added(part.untimed_s for part in parts),
+        stage_s=added_seconds(part.repeats[median] for part in parts),
+        untimed_s=added_seconds(part.untimed_s for part in parts),
         peak_memory_bytes=max(part.peak_memory_bytes for part in parts),
         batch_size=max(part.batch_size for part in parts),
         llm_passes=sum(part.llm_passes for part in parts),
@@ -69,7 +68,7 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         truncated_rows=sum(bool(row.truncated) for row in rows),
         notes=[*job.model.source.notes, *row_notes(rows), *_notes(job, parts, failed)],
     )
-    by_worker = _added({str(part.worker): sum(part.repeats[median].values())} for part in parts)
+    by_worker = added_seconds({str(part.worker): sum(part.repeats[median].values())} for part in parts)
     if len(by_worker) > 1:
         run.workers, run.total_rtfx = len(by_worker), round(audio_s / max(by_worker.values()), 4)
         run.notes.append(f"RTFx is per device; the {run.workers} workers together made {run.total_rtfx:.0f}.")
@@ -101,14 +100,6 @@ def _rows_in_order(parts: list[Part], repeat: int) -> tuple[list[Row], list[list
         found |= dict(zip(part.indices, zip(part.rows, part.words, strict=True), strict=True))
     ordered = [found[index] for index in range(len(found))]
     return [row for row, _ in ordered], [words for _, words in ordered]
-
-
-def _added(seconds: Iterable[dict[str, float]]) -> dict[str, float]:
-    total: dict[str, float] = defaultdict(float)
-    for some in seconds:
-        for key, value in some.items():
-            total[key] += value
-    return dict(total)
 
 
 def _notes(job: Job, parts: list[Part], failed: list[Row]) -> list[str]:

@@ -5,24 +5,24 @@ import shutil
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from bench.data.repository import SECRETS
+from bench.digest import digest
 from bench.engine.memory import reset_peak
 from bench.errors import UserError
 from bench.records import Run, Signature
 from bench.runner.decode import decode_parts
-from bench.runner.identity import command_for, digest, run_name, signature_of
+from bench.runner.identity import command_for, run_name, signature_of
 from bench.runner.jobs import Job
-from bench.runner.progress import progress_bar, say
+from bench.runner.progress import progress_bar, say, waiting_lock
 from bench.runner.record import finish_run, now
 from bench.runner.windows import Rows
 from bench.runner.workers import Workers
-from bench.store.parts import read_parts, write_failure, write_part
+from bench.store.failures import Failure, write_failure
+from bench.store.parts import read_parts, write_part
 from bench.store.runs import RECORD, read_run
 from bench.systems.base import System
 
@@ -87,7 +87,10 @@ class Sweep:
                 folder, signature = self.locate(job)
             if len(set(self.workers.exchange(folder.name))) > 1:
                 raise UserError("the workers differ in hardware, code, libraries or data, so they cannot share a run")
-            with self._lock(folder):
+            with ExitStack() as held:
+                with self._together():
+                    if self.workers.leads and not (folder / RECORD).exists():
+                        held.enter_context(waiting_lock(folder.parent / ".locks" / folder.name))
                 finished = self.workers.exchange((folder / RECORD).exists())[0]
                 if not finished:
                     self._decode(job, folder, title)
@@ -95,16 +98,10 @@ class Sweep:
                         if self.workers.leads:
                             finish_run(folder, job, signature, self.rows(job).selection, read_parts(folder))
         except Exception as error:
-            details = SECRETS.sub("***", traceback.format_exc())
-            failure = {
-                "label": describe(job),
-                "error": _reason(error),
-                "created": now(),
-                "command": command_for(job),
-            }
+            details = "" if isinstance(error, UserError) else SECRETS.sub("***", traceback.format_exc())
             with suppress(OSError):  # a full disk must not hide the first error
                 if self.workers.leads:
-                    write_failure(failed, failure | ({} if isinstance(error, UserError) else {"traceback": details}))
+                    write_failure(failed, Failure(describe(job), _reason(error), now(), command_for(job), details))
             raise
         shutil.rmtree(failed, ignore_errors=True)
         run = read_run(folder)
@@ -129,11 +126,8 @@ class Sweep:
                 shown_s = [durations_s[index] for index in indices] * job.config.repeats
                 with progress_bar(title, shown_s, self.workers.leads) as advance:
                     for part in decode_parts(system, job.config, rows, indices, advance):
-                        part.untimed_s["load"], part.worker, self._load_s = (
-                            self._load_s,
-                            self.workers.rank,
-                            0.0,
-                        )
+                        part.untimed_s["load"], self._load_s = self._load_s, 0.0
+                        part.worker = self.workers.rank
                         write_part(folder, part)
             finally:
                 system.release()
@@ -148,22 +142,6 @@ class Sweep:
             raise
         if reasons := list(filter(None, self.workers.exchange(""))):
             raise UserError(f"another worker failed: {reasons[0]}")
-
-    @contextmanager
-    def _lock(self, folder: Path) -> Iterator[None]:
-        """Another command that is making the same run finishes it first."""
-        lock = FileLock(folder.parent / ".locks" / folder.name)
-        with self._together():
-            if self.workers.leads and not (folder / RECORD).exists():
-                try:
-                    lock.acquire(timeout=0)
-                except Timeout:
-                    say(f"Waiting for another process that is making {folder.name}")
-                    lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
 
 
 def describe(job: Job) -> str:

@@ -37,6 +37,10 @@ class Timer:
         self.shrunk = False
 
     def decode(self, waves: Sequence[np.ndarray], advance: Advance = lambda *_: None) -> Timed:
+        """An empty wave, as an unreadable clip has, gets no pieces and takes no time."""
+        advance(0, sum(not len(wave) for wave in waves))
+        if not any(map(len, waves)):
+            return Timed([[] for _ in waves], {}, 0.0, 0, 0, 0.0)
         while True:
             self._in_flight = self.config.batch_limit or len(waves)
             try:
@@ -53,7 +57,7 @@ class Timer:
 
     def _attempt(self, waves: Sequence[np.ndarray], advance: Advance) -> Timed:
         clock, longest = Clock(self.system.device), (self.config.model.max_clip_s or np.inf) * SAMPLE_RATE
-        spans = [(clip, 0, len(wave)) for clip, wave in enumerate(waves) if len(wave) <= longest]
+        spans = [(clip, 0, len(wave)) for clip, wave in enumerate(waves) if 0 < len(wave) <= longest]
         for clip, wave in enumerate(waves):
             if len(wave) > longest:
                 clock.enter("cut")
@@ -69,7 +73,7 @@ class Timer:
         clock.enter("other")
         for at, transcript in self.system.transcribe(parts, self.config, clock):
             transcripts[at] = transcript
-            advance(len(parts[at]) / SAMPLE_RATE, len(parts[at]) / max(1, len(waves[spans[at][0]])))
+            advance(len(parts[at]) / SAMPLE_RATE, len(parts[at]) / len(waves[spans[at][0]]))
         clock.stop()
         waited = waited_s() - waited_before_s
         pieces: list[list[Piece]] = [[] for _ in waves]

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from bench.config.run import RunConfig
-from bench.data.corpus import Clip, Selection
+from bench.data.clips import Clip
+from bench.data.corpus import Selection
 from bench.engine.stock import BATCH_SIZE
 from bench.records import SAMPLE_RATE
 

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.records import Row
-from bench.scoring.sessions import row_notes, scored_pairs, some_of
+from bench.scoring.sessions import row_notes, scored_pairs
 from bench.scoring.statistics import wer_interval
 from bench.scoring.wer import Counts, Scorer
+from bench.text import some_of
 from normalizer.text import FOLDED, MARCH
 
 _LANGUAGE_IN_LABEL = re.compile(r"(?:fleurs|mcv|mls)_([a-z]{2})_|_(de|fr|it|es|pt|nl)_(?:test|dev|validation)$")
@@ -31,8 +32,8 @@ class ManifestScore:
     interval: tuple[float, float]
     timing: tuple[float, float] | None  # seconds of audio, and of decoding
     notes: list[str]
-    others: dict[str, float]  # plain_wer and cer, if asked for
-    worst: list[tuple[str, Counts, str]]  # id, counts and word diff
+    others: dict[str, float] = field(default_factory=dict)  # plain_wer and cer, if asked for
+    worst: list[tuple[str, Counts, str]] = field(default_factory=list)  # id, counts and word diff
 
     @property
     def scoring(self) -> str:
@@ -46,7 +47,7 @@ def label_language(dataset_label: str) -> str:
 
 
 def rows_interval(rows: Sequence[Row], counts: Sequence[Counts], seed: int = 0) -> tuple[float, float]:
-    groups = [row.speaker or row.parent_id for row in rows]
+    groups = [row.group for row in rows]
     return wer_interval([one.errors for one in counts], [one.words for one in counts], groups, seed)
 
 

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench.records import Row
-
-NAMED = 5  # how many items a note spells out
+from bench.text import NAMED, some_of
 
 
 def sessions(rows: Sequence[Row]) -> dict[str, list[int]]:
@@ -44,8 +43,3 @@ def row_notes(rows: Sequence[Row]) -> list[str]:
         if twice := [str(index) for index, count in present.items() if count > 1]:
             notes.append(f"session {name} has repeated chunks, all of which are joined: {some_of(twice)}")
     return notes
-
-
-def some_of(items: Sequence[str], total: int | None = None) -> str:
-    rest = (total or len(items)) - len(items[:NAMED])
-    return ", ".join(items[:NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

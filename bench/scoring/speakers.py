@@ -11,8 +11,6 @@ from bench.records import Word
 from bench.scoring.ratio import Ratio
 from bench.scoring.wer import Scorer
 
-__all__ = ["Ratio", "cpwer", "wder", "word_shift_ms"]
-
 
 def wder(reference: Sequence[Word], hypothesis: Sequence[Word], scorer: Scorer) -> Ratio:
     """Of the correct and substituted words, those with the wrong speaker under the best one-to-one map."""

@@ -115,7 +115,10 @@ def _critical_t(freedom: float) -> float:
 
 
 def _t_tails(freedom: float) -> tuple[np.ndarray, np.ndarray]:
-    """Values of t and P(|T| > t). Over atan(t / sqrt(freedom)), the density is a power of the cosine."""
+    """Values of t and P(|T| > t). Over atan(t / sqrt(freedom)), the density is a power of the cosine.
+
+    Importing scipy's would make `score` and `compare` half as slow again.
+    """
     angles = np.linspace(0, min(math.pi / 2, 12 / math.sqrt(freedom)), 2001)
     density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
     tails = np.append(np.cumsum(density[::-1])[::-1], 0)

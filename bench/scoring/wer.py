@@ -4,17 +4,15 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring import alignment
-from bench.scoring.sessions import row_notes, scored_pairs
-from normalizer import VERSIONS, BasicMultilingualTextNormalizer, EnglishTextNormalizer
+from bench.scoring.sessions import scored_pairs
+from normalizer import BasicMultilingualTextNormalizer, EnglishTextNormalizer
 from normalizer.multilingual import join_compounds
 from normalizer.text import AUGUST, FOLDED, MARCH, known_version
-
-__all__ = ["VERSIONS", "Counts", "Scorer", "default_version", "row_notes"]
 
 _UNSCORED_MARKER = "ignore time segment in scoring"  # TED-LIUM's
 _LEADERBOARD_DATA = re.compile(
@@ -23,6 +21,13 @@ _LEADERBOARD_DATA = re.compile(
     r"($|_)"
 )
 _THREE_LETTER_CODES = {"eng": "en", "deu": "de", "fra": "fr", "ita": "it", "spa": "es", "por": "pt"}
+
+
+def error_rate(errors: int, words: int) -> float:
+    """In percent, to two places. Errors without any reference words make it infinite."""
+    if not words:
+        return math.inf if errors else 0.0
+    return round(100 * (int(errors) / int(words)), 2)  # divided first, so that ties round as published
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +43,7 @@ class Counts:
 
     @property
     def wer(self) -> float:
-        """In percent, to two places. Errors without any reference words make it infinite."""
-        if not self.words:
-            return math.inf if self.errors else 0.0
-        return round(100 * (self.errors / self.words), 2)  # divided first, so that ties round as published
+        return error_rate(self.errors, self.words)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(
@@ -79,10 +81,7 @@ class Scorer:
 
     def keeps(self, reference: str) -> bool:
         """Whether the leaderboard's runners would put a row with this reference in their manifest."""
-        return (self.normalize(reference) if self.english else reference).strip() not in (
-            "",
-            _UNSCORED_MARKER,
-        )
+        return (self.normalize(reference) if self.english else reference).strip() not in ("", _UNSCORED_MARKER)
 
     def count(self, reference: str, hypothesis: str) -> Counts:
         edits = alignment.plain_edits if self.version == MARCH else alignment.merging_edits
@@ -127,6 +126,9 @@ class Scorer:
     ) -> Counts:
         said, heard = self._words(reference, hypothesis)
         return Counts(words=len(said)) if said == heard else Counts(*edits(said, heard), len(said))
+
+
+shared_scorer = cache(Scorer)  # so that references are normalized once for all that is scored against them
 
 
 def default_version(dataset: str) -> str:

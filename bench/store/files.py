@@ -1,8 +1,12 @@
-"""Writes that are whole or absent."""
+"""Writes that are whole or absent, and reads that mind a record's format."""
 
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
+
+from bench.errors import UserError
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -16,3 +20,10 @@ def write_atomically(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_record(path: Path, newest_format: int) -> Any:
+    stored = json.loads(path.read_bytes())
+    if stored["format"] > newest_format:
+        raise UserError(f"{path} has format {stored['format']}, from a newer draftbench: upgrade to read it")
+    return stored

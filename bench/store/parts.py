@@ -1,7 +1,9 @@
-"""A run's progress, a file for each window of audio, and why a job failed."""
+"""A run's progress, a file for each window of audio."""
 
 import json
 import shutil
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,7 +11,6 @@ from bench.records import Row, Word
 from bench.store.files import write_atomically
 
 PARTS = ".parts"
-FAILURE = "failure.json"
 
 
 @dataclass
@@ -28,6 +29,14 @@ class Part:
     worker: int = 0
 
 
+def added_seconds(seconds: Iterable[dict[str, float]]) -> dict[str, float]:
+    total: dict[str, float] = defaultdict(float)
+    for some in seconds:
+        for key, value in some.items():
+            total[key] += value
+    return dict(total)
+
+
 def write_part(folder: Path, part: Part) -> None:
     write_atomically(folder / PARTS / f"{part.indices[0]:09}.json", json.dumps(asdict(part)))
 
@@ -40,10 +49,6 @@ def read_parts(folder: Path) -> list[Part]:
         words = [words and [Word(**word) for word in words] for words in stored["words"]]
         parts.append(Part(**stored | {"rows": rows, "words": words}))
     return parts
-
-
-def write_failure(folder: Path, failure: dict[str, str]) -> None:
-    write_atomically(folder / FAILURE, json.dumps(failure, indent=2) + "\n")
 
 
 def clear_progress(folder: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.errors import UserError
 from bench.records import Run, Signature
-from bench.store.files import write_atomically
+from bench.store.files import read_record, write_atomically
 
 FORMAT = 1
 RECORD = "run.json"
@@ -19,9 +19,7 @@ def write_run(folder: Path, run: Run) -> None:
 def read_run(folder: Path) -> Run:
     path = folder / RECORD
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise UserError(f"{path} has format {stored['format']}, from a newer draftbench: upgrade to read it")
+        stored = read_record(path, FORMAT)
         return Run(**stored | {"signature": Signature(**stored["signature"])})
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise UserError(f"{path} is not a run record: {error}") from error

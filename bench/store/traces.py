@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.errors import UserError
 from bench.records import Row
-from bench.store.files import write_atomically
+from bench.store.files import read_record, write_atomically
 
 FORMAT = 1
 
@@ -49,9 +49,8 @@ def write_trace(path: Path, trace: Trace) -> None:
 def read_trace(path: Path) -> Trace:
     gc.disable()  # collecting after every few of a million new objects would take most of the time
     try:
-        stored = json.loads(path.read_bytes())
-        if (version := stored.pop("format")) > FORMAT:
-            raise UserError(f"{path} has format {version}, from a newer draftbench: upgrade to read it")
+        stored = read_record(path, FORMAT)
+        del stored["format"]
         clips = [TracedClip(**clip | {"searches": dict(clip["searches"])}) for clip in stored["clips"]]
         return Trace(**stored | {"rows": [Row(**row) for row in stored["rows"]], "clips": clips})
     except (ValueError, TypeError, KeyError) as error:

@@ -20,7 +20,9 @@ def family_of(source: Source, named: str | None) -> type[System]:
         try:
             family = pkgutil.resolve_name(named)
         except (ImportError, AttributeError, ValueError) as error:
-            raise UserError(f"model.family={named} cannot be imported: {error}") from error
+            raise UserError(
+                f"model.family={named} cannot be imported ({error}): is its folder on PYTHONPATH?"
+            ) from error
         if not (isinstance(family, type) and issubclass(family, System)):
             raise UserError(f"model.family={named} is not a subclass of bench.systems.base.System")
         return family

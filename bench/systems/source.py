@@ -4,7 +4,7 @@ import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from bench.config.run import ModelConfig
 from bench.engine.checkpoint import BPE_HEAD_FILE
 from bench.errors import UserError
 from bench.paths import BUNDLED, locate
+from bench.records import is_miniature
 
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 LARGE_FILES = ["*.safetensors", "*.bin"]
@@ -32,18 +33,29 @@ class Source:
     revision: str  # the Hub commit, or a digest of the folder
     folder: Path  # holds at least the small files
     files: list[str]
-    config: Any
     on_hub: bool
     trust_remote_code: bool
+
+    @cached_property
+    def config(self) -> Any:
+        """As transformers reads it. A family of the user's own need not have one."""
+        if "config.json" not in self.files:
+            raise UserError(f"the model {self.name} has no config.json, so it is not a transformers checkpoint")
+        try:
+            return AutoConfig.from_pretrained(self.folder, trust_remote_code=self.trust_remote_code)
+        except Exception as error:  # config classes validate with error types of their own
+            hint = "set model.trust_remote_code=true to run its own code" if "trust_remote_code" in str(error) else ""
+            raise UserError(f"the model {self.name}: {hint or str(error).strip().splitlines()[0]}") from error
 
     @property
     def notes(self) -> list[str]:
         """What a reader of this model's numbers must know."""
-        return [MINIATURE_NOTE] if self.name.startswith("granite-mini") else []
+        return [MINIATURE_NOTE] if is_miniature(self.name) else []
 
-    def fetch(self) -> Path:
-        """The folder, with the weights in it. Loading from a folder keeps every file at one revision."""
-        if self.on_hub and (absent := [file for file in self._weight_files() if not (self.folder / file).exists()]):
+    def fetch(self, *files: str) -> Path:
+        """The folder, with these files in it, or else transformers' weights. All are of one revision."""
+        wanted = (files or self._weight_files()) if self.on_hub else ()
+        if absent := [file for file in wanted if not (self.folder / file).exists()]:
             _snapshot(self.name, self.revision, absent)
         return self.folder
 
@@ -67,7 +79,10 @@ def find_model(model: ModelConfig) -> Source:
     folder = Path(locate(model.id))
     on_hub = not folder.is_dir()
     if not on_hub:
-        files = sorted(path.name for path in folder.iterdir() if path.is_file())
+        # A family of the user's own may keep its weights in any file.
+        patterns = ["**/*"] if model.family else [*SMALL_FILES, *LARGE_FILES, "*.py"]
+        found = {path.relative_to(folder) for pattern in patterns for path in folder.glob(pattern) if path.is_file()}
+        files = sorted(str(path) for path in found if not any(part.startswith(".") for part in path.parts))
         name, revision = folder.resolve().name, _digest(folder, files)
     elif model.id.startswith((".", "/", "~", BUNDLED)) or model.id.count("/") > 1 or folder.exists():
         raise UserError(f"model.id={model.id} is not a folder")
@@ -76,14 +91,7 @@ def find_model(model: ModelConfig) -> Source:
             model.id, model.revision, SMALL_FILES + ["*.py"] * model.trust_remote_code, tqdm_class=_NoBar
         )
         name, revision, files = model.id, folder.name, _hub_files(model.id, folder)
-    if "config.json" not in files:
-        raise UserError(f"model.id={model.id} has no config.json, so it is not a transformers checkpoint")
-    try:
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=model.trust_remote_code)
-    except Exception as error:  # config classes validate with error types of their own
-        hint = "set model.trust_remote_code=true to run its own code" if "trust_remote_code" in str(error) else ""
-        raise UserError(f"model.id={model.id}: {hint or str(error).strip().splitlines()[0]}") from error
-    return Source(name, revision, folder, files, config, on_hub, model.trust_remote_code)
+    return Source(name, revision, folder, files, on_hub, model.trust_remote_code)
 
 
 def _snapshot(repository: str, revision: str | None, patterns: list[str], **options: Any) -> Path:
@@ -108,8 +116,7 @@ def _hub_files(repository: str, snapshot: Path) -> list[str]:
 
 def _digest(folder: Path, files: list[str]) -> str:
     """Of the files' contents, so that a copy of a checkpoint has the same revision."""
-    names = [name for name in files if any(fnmatch(name, pattern) for pattern in (*SMALL_FILES, *LARGE_FILES, "*.py"))]
-    blocks = [(name, at) for name in names for at in range(0, (folder / name).stat().st_size, DIGEST_BLOCK)]
+    blocks = [(name, at) for name in files for at in range(0, (folder / name).stat().st_size, DIGEST_BLOCK)]
 
     def digest(block: tuple[str, int]) -> bytes:
         with (folder / block[0]).open("rb") as file:

@@ -3,14 +3,15 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
 from bench.records import ROUTES, Row
-from bench.scoring.wer import Counts
+from bench.scoring.pareto import pareto_front
+from bench.scoring.wer import error_rate
 from bench.tuning.cost import CostModel
 from bench.tuning.outcomes import ACCEPT_ALL, GATE_OPEN, GATE_SHUT, REJECT_ALL, Outcomes
 
@@ -37,6 +38,10 @@ class Point:
     fallback: float
     rtfx_tuning: float  # estimated on the tuning data, for the choice
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return {"ctc_threshold": self.ctc_threshold, "confidence_threshold": self.confidence_threshold}
+
 
 @dataclass
 class Share:
@@ -55,7 +60,7 @@ class Share:
 
 def split_rows(rows: Sequence[Row], seed: int) -> np.ndarray:
     """A mask of half the rows. Sessions stay whole, and so do speakers where there are enough of them."""
-    units = [row.speaker or row.parent_id or f"row {at}" for at, row in enumerate(rows)]
+    units = [row.group or f"row {at}" for at, row in enumerate(rows)]
     if len(set(units)) < LEAST_GROUPS_TO_SPLIT:
         units = [row.parent_id or f"row {at}" for at, row in enumerate(rows)]
     order = sorted(set(units), key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest())
@@ -99,9 +104,7 @@ class Grid:
 
         def wer(shares: list[Share], whole: bool = False) -> float:
             counted = [(cells[s.outcomes].errors, s.words, s.rows | whole) for s in shares]
-            return self.mean(
-                [Counts(0, 0, int(errors @ rows), int(words @ rows)).wer for errors, words, rows in counted]
-            )
+            return self.mean([error_rate(errors @ rows, words @ rows) for errors, words, rows in counted])
 
         def rtfx(shares: list[Share]) -> float:
             return round(sum(share.audio_s for share in shares) / sum(times_s[share.outcomes] for share in shares), 2)
@@ -139,11 +142,8 @@ def choose(points: list[Point], ar: Point, tune: TuneConfig) -> tuple[Point, str
 
 def front(points: list[Point]) -> list[Point]:
     """Those that no other beats in both speed and accuracy on the tuning data, fastest first."""
-    kept: list[Point] = []
-    for point in sorted(points, key=_speed):
-        if not kept or point.wer_tuning < kept[-1].wer_tuning:
-            kept.append(point)
-    return kept
+    distinct = {(point.wer_tuning, point.rtfx_tuning): point for point in sorted(points, key=_speed, reverse=True)}
+    return sorted(compress(distinct.values(), pareto_front(*zip(*distinct, strict=True))), key=_speed)
 
 
 # Among equals, the strictest thresholds are the safest on other data.

@@ -19,9 +19,8 @@ from bench.runner.identity import pinned_config
 from bench.runner.jobs import Job
 from bench.scoring.statistics import Difference
 from bench.store.files import write_atomically
+from bench.store.tunings import BEST, FORMAT, GRID, RECORD
 from bench.tuning.grid import Point
-
-FORMAT = 1
 
 
 @dataclass
@@ -55,8 +54,8 @@ class Tuning:
         csv.writer(grid, lineterminator="\n").writerows(
             [[key.name for key in fields(Point)], *map(astuple, self.points)]
         )
-        write_atomically(self.folder / "grid.csv", grid.getvalue())
-        write_atomically(self.folder / "best.yaml", self._best())
+        write_atomically(self.folder / GRID, grid.getvalue())
+        write_atomically(self.folder / BEST, self._best())
         job = self.jobs[0]
         record = {
             "format": FORMAT,
@@ -67,7 +66,7 @@ class Tuning:
             "scoring": job.config.scoring,
             "hardware": self.hardware,
             "notes": job.model.source.notes,
-            "decoding": asdict(job.config.decoding) | self._thresholds(),
+            "decoding": asdict(job.config.decoding) | self.chosen.thresholds,
             "target": self.target,
             "target_met": self.met,
             "tuned_on": self.split,
@@ -76,17 +75,13 @@ class Tuning:
             "held_out": [asdict(one) for one in self.held_out],
             "runs": [run.name for run in self.runs],
         }
-        write_atomically(self.folder / "tune.json", json.dumps(record, indent=2) + "\n")
-
-    def _thresholds(self) -> dict[str, float]:
-        return {
-            "ctc_threshold": self.chosen.ctc_threshold,
-            "confidence_threshold": self.chosen.confidence_threshold,
-        }
+        write_atomically(self.folder / RECORD, json.dumps(record, indent=2) + "\n")
 
     def _best(self) -> str:
         best: dict[str, Any] = {}
-        settings = changed(pinned_config(self.jobs[0])) | {f"decoding.{k}": v for k, v in self._thresholds().items()}
+        settings = changed(pinned_config(self.jobs[0])) | {
+            f"decoding.{k}": v for k, v in self.chosen.thresholds.items()
+        }
         for key, value in settings.items():
             group, _, name = key.rpartition(".")
             if group in ("model", "decoding", "task") or (group == "dataset" and len(self.jobs) == 1):
@@ -121,4 +116,4 @@ class Tuning:
                 f"against AR's {one.ar_wer:.2f}, p = {one.difference.p_value:.3f}"
             )
         console.print(f"Scoring {job.config.scoring}; {self.hardware}.", *job.model.source.notes)
-        console.print(f"To use it: draftbench {shlex.quote(str(self.folder / 'best.yaml'))}", soft_wrap=True)
+        console.print(f"To use it: draftbench {shlex.quote(str(self.folder / BEST))}", soft_wrap=True)

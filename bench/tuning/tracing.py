@@ -1,35 +1,36 @@
 """Making a trace: one pass that drafts, verifies and searches every clip, and accepts none."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bench.config.run import RunConfig
+from bench.data.clips import Clip
+from bench.data.entries import Utterance
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE
 from bench.runner.decode import manifest_row
 from bench.runner.identity import run_name, signature_of
 from bench.runner.jobs import Job
 from bench.runner.pieces import Piece
-from bench.runner.progress import progress_bar
+from bench.runner.progress import progress_bar, waiting_lock
 from bench.runner.sweep import Sweep
-from bench.runner.timing import Timer
+from bench.runner.timing import Advance, Timer
+from bench.store.parts import PARTS, added_seconds
 from bench.store.traces import Trace, TracedClip, read_trace, write_trace
 from bench.tuning.outcomes import GATE_SHUT, Outcomes
 
-LONE_REPEATS = 3
-
-
-def _with(config: RunConfig, **decoding: Any) -> RunConfig:
-    return replace(config, decoding=replace(config.decoding, **decoding))
+LONE_REPEATS, LONE_S = 3, 2
 
 
 def _tracing(config: RunConfig) -> RunConfig:
-    return _with(config, ctc_threshold=GATE_SHUT, confidence_threshold=math.inf, fallback="restart", verify_end=True)
+    return config.with_decoding(
+        ctc_threshold=GATE_SHUT, confidence_threshold=math.inf, fallback="restart", verify_end=True
+    )
 
 
 def trace_path(job: Job) -> Path:
@@ -40,39 +41,58 @@ def trace_path(job: Job) -> Path:
 
 def trace_of(job: Job, sweep: Sweep) -> Trace:
     path = trace_path(job)
-    if path.exists() and not job.config.rerun:
-        return read_trace(path)
-    trace = _make(job, sweep)
-    write_trace(path, trace)
-    return trace
+    if job.config.rerun or not path.exists():
+        parts = path.parent / PARTS / path.stem
+        with waiting_lock(parts.with_name(f"{parts.name}.lock")):
+            if job.config.rerun or not path.exists():  # another process may have made it meanwhile
+                return _make(job, sweep, path, parts)
+    return read_trace(path)
 
 
-def _make(job: Job, sweep: Sweep) -> Trace:
-    rows, system = sweep.rows(job), sweep.system(job)
-    utterances, timer = rows.selection.utterances, Timer(system, _tracing(job.config))
-    trace, shortest = Trace([], [], {}, 1, 0.0, 0.0), None
-    windows = rows.windows(range(len(utterances)), system.window_s(job.config), job.config)
-    with progress_bar(f"tracing {job.corpus.label}", [one.duration_s for one in utterances]) as advance:
-        for number, window in enumerate(windows):
-            readable, pieces = [clip for clip in window if not clip.failure], {}
-            if readable:
-                timed = timer.decode([clip.audio for clip in readable], advance)
-                pieces = {clip.index: found for clip, found in zip(readable, timed.pieces, strict=True)}
-                trace.stage_s |= {stage: trace.stage_s.get(stage, 0) + s for stage, s in timed.stage_s.items()}
-                trace.batch_size = max(trace.batch_size, timed.batch_size)
-            for clip in window:
-                trace.rows.append(manifest_row(utterances[clip.index], clip, pieces.get(clip.index), None))
-                for piece in pieces.get(clip.index, []):
-                    trace.clips.append(_traced(clip.index, number, piece))
-                    if trace.clips[-1].tokens and (shortest is None or piece.stop - piece.start < len(shortest)):
-                        shortest = clip.audio[piece.start : piece.stop]
+def _make(job: Job, sweep: Sweep, path: Path, parts: Path) -> Trace:
+    _trace_the_rest(job, sweep, parts)
+    trace = _joined([read_trace(part) for part in sorted(parts.glob("*.json"))])
+    if trace.clips:
+        _score(trace, job)
+        write_trace(path, trace)
+    shutil.rmtree(parts)
     if not trace.clips:
         raise UserError(f"no clip of {job.corpus.label} could be read: {trace.rows[0].failure}")
-    if shortest is not None:
-        _time_alone(trace, timer, shortest)
-    system.release()
-    _score(trace, job)
     return trace
+
+
+def _trace_the_rest(job: Job, sweep: Sweep, parts: Path) -> None:
+    """Store a trace for each window of the rows that the folder lacks."""
+    rows, system = sweep.rows(job), sweep.system(job)
+    utterances, timer = rows.selection.utterances, Timer(system, _tracing(job.config))
+    done = sum(len(read_trace(part).rows) for part in parts.glob("*.json"))
+    with progress_bar(f"tracing {job.corpus.label}", [one.duration_s for one in utterances[done:]]) as advance:
+        for window in rows.windows(range(done, len(utterances)), system.window_s(job.config), job.config):
+            write_trace(parts / f"{window[0].index:09}.json", _window_trace(timer, window, utterances, advance))
+    system.release()
+
+
+def _window_trace(timer: Timer, window: list[Clip], utterances: list[Utterance], advance: Advance) -> Trace:
+    timed = timer.decode([clip.audio for clip in window], advance)
+    trace, drafted = Trace([], [], timed.stage_s, timed.batch_size, 0.0, 0.0), []
+    for clip, pieces in zip(window, timed.pieces, strict=True):
+        trace.rows.append(manifest_row(utterances[clip.index], clip, pieces))
+        trace.clips += [_traced(clip.index, window[0].index, piece) for piece in pieces]
+        drafted += [clip.audio[piece.start : piece.stop] for piece in pieces if piece.transcript.probabilities]
+    if drafted and window[0].index == 0:
+        _time_alone(trace, timer, min(drafted, key=len)[: LONE_S * SAMPLE_RATE])
+    return trace
+
+
+def _joined(parts: list[Trace]) -> Trace:
+    return Trace(
+        [row for part in parts for row in part.rows],
+        [clip for part in parts for clip in part.clips],
+        added_seconds(part.stage_s for part in parts),
+        max(part.batch_size for part in parts),
+        parts[0].lone_verify_s,
+        parts[0].lone_step_s,
+    )
 
 
 def _traced(row: int, window: int, piece: Piece) -> TracedClip:
@@ -130,14 +150,12 @@ def add_continuations(job: Job, sweep: Sweep, trace: Trace, least_entropy: float
             ]
             for confidence in sorted({value for _, _, value in here}):
                 asked = [(clip, kept) for clip, kept, value in here if value == confidence]
-                timer = Timer(system, _with(job.config, ctc_threshold=GATE_SHUT, confidence_threshold=confidence))
+                timer = Timer(
+                    system, job.config.with_decoding(ctc_threshold=GATE_SHUT, confidence_threshold=confidence)
+                )
                 timed = timer.decode([audio[clip.row][clip.start : clip.stop] for clip, _ in asked], advance)
                 for (clip, kept), (piece,) in zip(asked, timed.pieces, strict=True):
                     text = piece.transcript.text
-                    clip.searches[kept] = (
-                        text,
-                        _errors(job, trace, clip, text),
-                        piece.transcript.llm_passes - 1,
-                    )
+                    clip.searches[kept] = text, _errors(job, trace, clip, text), piece.transcript.llm_passes - 1
     system.release()
     write_trace(trace_path(job), trace)

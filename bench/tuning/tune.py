@@ -6,17 +6,18 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from bench.config.checks import check_tune, for_method
+from bench.config.checks import for_method
 from bench.config.run import RunConfig
 from bench.config.tune import TuneConfig
+from bench.digest import digest
 from bench.errors import UserError
 from bench.records import Run
-from bench.runner.identity import digest, hardware, slug
+from bench.runner.identity import hardware, slug
 from bench.runner.jobs import Job, plan_jobs
 from bench.runner.sweep import Sweep, describe
 from bench.scoring.statistics import paired_difference, wer_interval
 from bench.scoring.suites import load_suite, suite_names
-from bench.scoring.wer import Counts
+from bench.scoring.wer import error_rate
 from bench.tuning.grid import Grid, Point, Share, axes, choose, front, split_rows
 from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 from bench.tuning.result import HeldOut, Tuning
@@ -25,7 +26,6 @@ from bench.tuning.tracing import add_continuations, trace_of, trace_path
 
 def plan_tunings(configs: list[RunConfig], tune: TuneConfig) -> list[tuple[list[Job], list[Job]]]:
     """For each tuning, its data sets' jobs and those of their validation splits. Thresholds do not part them."""
-    check_tune(tune)
     grouped = defaultdict(list)
     for config in configs:
         if config.decoding.method not in ("auto", "speculative"):
@@ -34,9 +34,7 @@ def plan_tunings(configs: list[RunConfig], tune: TuneConfig) -> list[tuple[list[
             raise UserError(
                 "tuning needs engine=packed: with padded batches a clip's outcome depends on its neighbours"
             )
-        config = _setting(
-            replace(config, decoding=replace(config.decoding, method="speculative")), GATE_SHUT, REJECT_ALL
-        )
+        config = config.with_decoding(method="speculative", ctc_threshold=GATE_SHUT, confidence_threshold=REJECT_ALL)
         grouped[repr(asdict(config) | {"dataset": None})].append(config)
     planned = []
     for alike in grouped.values():
@@ -47,9 +45,7 @@ def plan_tunings(configs: list[RunConfig], tune: TuneConfig) -> list[tuple[list[
             validation = plan_jobs(
                 replace(job.config, dataset=replace(job.config.dataset, split=split)) for job in jobs
             )
-            if len(validation) != len(jobs) or {job.corpus.label for job in jobs} & {
-                job.corpus.label for job in validation
-            }:
+            if len({job.corpus.label for job in (*jobs, *validation)}) != 2 * len(jobs):
                 raise UserError(f"tune.validation_split={split} must be another split of each data set")
         planned.append((jobs, validation))
     return planned
@@ -100,11 +96,6 @@ def run_tuning(jobs: list[Job], validation: list[Job], tune: TuneConfig, sweep: 
     return result
 
 
-def _setting(config: RunConfig, ctc_threshold: float, confidence_threshold: float) -> RunConfig:
-    decoding = replace(config.decoding, ctc_threshold=ctc_threshold, confidence_threshold=confidence_threshold)
-    return replace(config, decoding=decoding)
-
-
 def _confirm(
     jobs: list[Job], ar: Point, points: list[Point], mean: Callable[[list[float]], float], sweep: Sweep
 ) -> list[Run]:
@@ -112,7 +103,7 @@ def _confirm(
     runs: list[list[Run]] = [[] for _ in (ar, *points)]
     for job in jobs:
         configs = [replace(job.config, decoding=for_method(job.config.decoding, "ar"))]
-        configs += [_setting(job.config, point.ctc_threshold, point.confidence_threshold) for point in points]
+        configs += [job.config.with_decoding(**point.thresholds) for point in points]
         for of_point, config in zip(runs, configs, strict=True):
             real = replace(job, model=replace(job.model, config=config))
             of_point.append(sweep.run(real, f"confirming {describe(real)}"))
@@ -125,11 +116,9 @@ def _confirm(
 def _held_out(share: Share, chosen: Point, seed: int) -> HeldOut:
     pairs = (chosen.ctc_threshold, chosen.confidence_threshold), (GATE_SHUT, REJECT_ALL)
     errors, ar_errors = (share.outcomes.cell(*pair).errors[share.rows] for pair in pairs)
-    groups = [
-        row.speaker or row.parent_id for row, held in zip(share.outcomes.trace.rows, share.rows, strict=True) if held
-    ]
+    groups = [row.group for row, held in zip(share.outcomes.trace.rows, share.rows, strict=True) if held]
     words = share.words[share.rows]
-    wer, ar_wer = (Counts(0, 0, int(some.sum()), int(words.sum())).wer for some in (errors, ar_errors))
+    wer, ar_wer = (error_rate(some.sum(), words.sum()) for some in (errors, ar_errors))
     difference = paired_difference(errors, ar_errors, words, groups, seed)
     return HeldOut(share.label, len(words), wer, wer_interval(errors, words, groups, seed), ar_wer, difference)
 

@@ -61,6 +61,20 @@ def test_exit_status(old, new, compare, change, flags, status):
     assert compare(old, new, *flags)[0] == status
 
 
+@pytest.mark.parametrize(
+    ("rows", "harm"),
+    [
+        (make_rows(60, 400), lambda text: text.rpartition(" ")[0]),
+        ([replace(row, text=row.text * 20, pred_text=row.pred_text * 20) for row in make_rows(5, 6)], lambda _: ""),
+    ],
+    ids=["a word from each row", "a whole recording"],
+)
+def test_harm_to_one_speaker_is_a_regression(old, new, compare, rows, harm):
+    harmed = [replace(row, pred_text=harm(row.pred_text)) if row.speaker == "s0" else row for row in rows]
+    status, found = compare(store_run(old, rows=rows), store_run(new, rows=harmed))
+    assert status == 1 and found["pairs"][0]["wer"]["test"]["p_value"] > 0.05
+
+
 @pytest.mark.parametrize(("spread", "status"), [((0.99, 1, 1.01), 1), ((0.85, 1, 1.15), 0)])
 def test_a_slowdown_is_judged_against_the_measured_spread(old, new, compare, spread, status):
     assert compare(store_run(old, spread=spread), store_run(new, rtfx=85, spread=spread))[0] == status

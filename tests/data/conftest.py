@@ -9,7 +9,7 @@ import soundfile
 import yaml
 
 from bench.config.dataset import DatasetConfig
-from bench.data.corpus import open_corpus
+from bench.data.corpus import Corpus
 
 
 class Files:
@@ -75,7 +75,7 @@ class Files:
         return self.write(f"{name}-chunked/README.md", f"---\n{card}---\n").parent
 
     def open(self, path, streaming=False, **keys):
-        return open_corpus(DatasetConfig(str(self.root / path), **keys), streaming)
+        return Corpus(DatasetConfig(str(self.root / path), **keys), streaming)
 
     def select(self, path, **keys):
         return self.open(path, **keys).select(bool, None, 0)

@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 
 from bench.config.dataset import DatasetConfig
 from bench.data import repository
-from bench.data.corpus import check_dataset, open_corpus
+from bench.data.corpus import Corpus
 from bench.errors import UserError
 from bench.paths import CONFIGS
 
@@ -99,7 +99,7 @@ def test_a_wrong_setting_lists_the_choices(files, keys, message):
     rows = files.rows(1)
     folder = files.hub("set", {("a", "test.clean"): rows, ("a", "test.other"): rows, ("b", "dev"): rows})
     with pytest.raises(UserError, match=message):
-        check_dataset(DatasetConfig(str(folder), **keys), False)
+        Corpus(DatasetConfig(str(folder), **keys))
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_wrong_setting_lists_the_choices(files, keys, message):
 )
 def test_a_wrong_path(path, message):
     with pytest.raises(UserError, match=message) as caught:
-        open_corpus(DatasetConfig(path))
+        Corpus(DatasetConfig(path))
     assert "secret" not in str(caught.value)
 
 
@@ -221,7 +221,7 @@ def test_a_preset_reads_a_local_copy(files, preset, name, speaker):
 
 @pytest.mark.parametrize("preset", ["demo_clean", "demo_noisy"])
 def test_the_demo_data(preset):
-    selection = open_corpus(DatasetConfig(**PRESETS[preset])).select(bool, None, 0)
+    selection = Corpus(DatasetConfig(**PRESETS[preset])).select(bool, None, 0)
     assert len(selection.utterances) == 50 and len({u.speaker for u in selection.utterances}) == 12
     assert [len(clip.audio) for clip in selection.clips()] == [
         round(utterance.duration_s * 16_000) for utterance in selection.utterances
@@ -231,8 +231,8 @@ def test_the_demo_data(preset):
 def test_a_manifest_is_read_without_heavy_imports(files):
     files.audio("a.wav", 1)
     code = (
-        "import sys; from bench.data.corpus import DatasetConfig, open_corpus;"
-        "list(open_corpus(DatasetConfig(sys.argv[1])).select(bool, None, 0).clips());"
+        "import sys; from bench.data.corpus import DatasetConfig, Corpus;"
+        "list(Corpus(DatasetConfig(sys.argv[1])).select(bool, None, 0).clips());"
         "print({'torch', 'transformers', 'datasets'} & set(sys.modules))"
     )
     path = files.jsonl("m.jsonl", [{"audio_filepath": "a.wav", "text": "a"}])

@@ -13,7 +13,7 @@ import huggingface_hub
 import pytest
 
 from bench.config.dataset import DatasetConfig
-from bench.data.corpus import check_dataset, open_corpus
+from bench.data.corpus import Corpus
 from bench.data.repository import explained
 from bench.errors import UserError
 
@@ -106,7 +106,7 @@ def go_offline(monkeypatch):
 
 
 def read(config, streaming=False):
-    corpus = open_corpus(config, streaming)
+    corpus = Corpus(config, streaming)
     selection = corpus.select(bool, 4, 0)
     rows = [(u.id, u.text, len(clip.audio)) for u, clip in zip(selection.utterances, selection.clips(), strict=True)]
     return corpus.label, corpus.revision, rows
@@ -115,7 +115,7 @@ def read(config, streaming=False):
 def test_streamed_downloaded_and_offline_rows_agree(files, cache, monkeypatch):
     files.hub("hub/org/set", {("a", "train"): files.rows(2), ("a", "test"): files.rows(10)})
     config = DatasetConfig("org/set")
-    check_dataset(config, False)
+    Corpus(config)
     streamed = read(config, streaming=True)
     assert streamed[:2] == ("org-set_a_test", COMMIT)
     assert all(length == 160 * (int(name[1:]) + 1) for name, _, length in streamed[2])
@@ -138,14 +138,14 @@ def test_a_downloaded_set_is_read_when_the_hub_is_down(files, cache, monkeypatch
     huggingface_hub.HfFileSystem.clear_instance_cache()
     assert read(DatasetConfig("org/set")) == online
     with pytest.raises(UserError, match="the Hub cannot be reached"):
-        check_dataset(DatasetConfig("org/other"), False)
+        Corpus(DatasetConfig("org/other"))
 
 
 def test_a_wrong_name_or_split_lists_the_choices(files, cache):
     files.hub("hub/org/set", {("a", "test"): files.rows(1), ("b", "test"): files.rows(1)})
     for keys, choices in (({}, "a, b"), ({"name": "c"}, "a, b"), ({"name": "a", "split": "dev"}, "test")):
         with pytest.raises(UserError, match=f"one of: {choices}$"):
-            check_dataset(DatasetConfig("org/set", **keys), False)
+            Corpus(DatasetConfig("org/set", **keys))
 
 
 def test_the_chunked_set_by_its_path_alone(files, cache, monkeypatch):
@@ -163,18 +163,18 @@ def test_the_chunked_set_by_its_path_alone(files, cache, monkeypatch):
 def test_a_table_on_the_hub_cannot_name_a_local_file(files, cache):
     private = files.audio("private.wav", 1)
     files.hub("hub/org/set", {("a", "test"): [{"audio": str(private), "text": "x"}]})
-    (clip,) = open_corpus(DatasetConfig("org/set")).select(bool, None, 0).clips()
+    (clip,) = Corpus(DatasetConfig("org/set")).select(bool, None, 0).clips()
     assert "is not there" in clip.failure
 
 
 def test_a_set_that_cannot_be_had(cache, monkeypatch):
     with pytest.raises(UserError, match="org/gated is gated: accept its terms"):
-        check_dataset(DatasetConfig("org/gated"), False)
+        Corpus(DatasetConfig("org/gated"))
     with pytest.raises(UserError, match="doesn't exist on the Hub"):
-        check_dataset(DatasetConfig("org/absent"), False)
+        Corpus(DatasetConfig("org/absent"))
     go_offline(monkeypatch)
     with pytest.raises(UserError, match="the Hub cannot be reached"):
-        check_dataset(DatasetConfig("org/absent"), False)
+        Corpus(DatasetConfig("org/absent"))
 
 
 def test_errors_hold_no_secret():

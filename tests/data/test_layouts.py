@@ -68,6 +68,22 @@ def test_an_audio_folder_with_splits(files):
     assert (files.open("set").label, files.open("set/test/metadata.csv").label) == ("set__test", "test")
 
 
+def test_audio_with_a_text_file_beside_it(files):
+    files.audio("calls/ann/0.wav", 1)
+    files.audio("calls/bob/0.flac", 2)
+    files.write("calls/ann/0.txt", "\ufeffHello,\r\nworld\r\n")
+    with pytest.raises(UserError, match=r"bob/0.flac has no text: write it in 0.txt"):
+        files.open("calls")
+    files.write("calls/bob/0.flac.txt", "bye")
+    assert files.read("calls") == [("Hello, world", (0, 1)), ("bye", (0, 2))]
+    revision = files.open("calls").revision
+    files.write("calls/bob/0.flac.txt", "buy")
+    assert files.open("calls").revision != revision
+    (files.root / "calls/ann").rename(files.root / "calls/dev")
+    (files.root / "calls/bob").rename(files.root / "calls/test")
+    assert (files.read("calls"), files.read("calls", split="dev")) == ([("buy", (0, 2))], [("Hello, world", (0, 1))])
+
+
 def test_a_split_column(files):
     files.write("m.csv", "path,text,split\na.wav,x,train\nb.wav,y,test\n")
     assert files.read("m.csv") == [("y", (0, 10))]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.config.dataset import DatasetConfig
-from bench.data.corpus import open_corpus
+from bench.data.corpus import Corpus
 from bench.data.pauses import cut_at_pauses
 from bench.errors import UserError
 
@@ -30,7 +30,7 @@ def test_the_middle_of_a_pause_beats_a_quieter_stop_consonant():
 
 
 def test_cuts_in_speech_fall_between_words():
-    selection = open_corpus(DatasetConfig("bundled:demo", "meetings")).select(bool, None, 0)
+    selection = Corpus(DatasetConfig("bundled:demo", "meetings")).select(bool, None, 0)
     for utterance, clip in zip(selection.utterances, selection.clips(), strict=True):
         turn_ends = [a.end_s for a, b in itertools.pairwise(utterance.words) if a.speaker != b.speaker]
         cuts = [start / 16_000 for start, _ in cut_at_pauses(clip.audio, 5)[1:]]

@@ -9,8 +9,8 @@ from functools import cache
 
 from bench.config.checks import for_method
 from bench.config.run import DecodingConfig, RunConfig
+from bench.digest import digest
 from bench.records import Row, Run, Signature
-from bench.report.traits import digest
 from bench.scoring.statistics import wer_interval
 from bench.scoring.suites import load_suite
 from bench.scoring.wer import Scorer

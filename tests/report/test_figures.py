@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from bench.report.boards import boards
 from bench.report.figures import canvas, gallery
-from bench.report.figures.views import pareto_front
 from bench.report.grids import read_grids
 from bench.report.results import read_results
+from bench.scoring.pareto import pareto_front
 from tests.report.stored_runs import store_grid, store_run, store_suite
 
 SUITE = "mean-of-english-short-form-august-2026"

@@ -101,7 +101,7 @@ def test_unfinished_and_failed_runs_are_not_results(tmp_path):
     store_failure(tmp_path)
     results = read(tmp_path)
     assert (results.runs, results.problems) == ([], [])
-    assert [failure.error for failure in results.failures] == ["out of memory"]
+    assert [failure.error for failure in results.failures.values()] == ["out of memory"]
 
 
 def test_a_remembered_test_is_reused_until_a_manifest_changes(tmp_path, monkeypatch):

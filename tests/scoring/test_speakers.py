@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.records import Word
-from bench.scoring.speakers import Ratio, cpwer, wder, word_shift_ms
+from bench.scoring.ratio import Ratio
+from bench.scoring.speakers import cpwer, wder, word_shift_ms
 from bench.scoring.tags import parse_speakers
 from bench.scoring.wer import Scorer
 

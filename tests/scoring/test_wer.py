@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from bench.errors import UserError
 from bench.records import Row
-from bench.scoring.wer import VERSIONS, Counts, Scorer, default_version, row_notes
+from bench.scoring.sessions import row_notes
+from bench.scoring.wer import Counts, Scorer, default_version
 from bench.store.manifests import read_manifest
+from normalizer import VERSIONS
 
 AUGUST, MARCH = Scorer("2026-08"), Scorer("2026-03")
 

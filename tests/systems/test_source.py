@@ -9,6 +9,7 @@ import pytest
 
 from bench.config.run import ModelConfig
 from bench.errors import UserError
+from bench.systems.families import family_of
 from bench.systems.source import find_model
 from tests.models import MINI
 
@@ -66,3 +67,22 @@ def test_a_folders_revision_follows_its_contents(tmp_path):
         weights.seek(-1, 2)
         weights.write(b"!")
     assert find_model(ModelConfig(str(copy))).revision != revision
+
+
+def test_a_family_of_ones_own_needs_no_config_and_any_of_its_files_counts(tmp_path):
+    weights = tmp_path / "exported" / "encoder.onnx"
+    weights.parent.mkdir()
+    revisions = set()
+    for content in ("old", "new"):
+        weights.write_text(content)
+        revisions.add(find_model(ModelConfig(str(tmp_path), family="mine.Own")).revision)
+    assert len(revisions) == 2
+    with pytest.raises(UserError, match="not a transformers checkpoint"):
+        family_of(find_model(ModelConfig(str(tmp_path))), None)
+
+
+def test_a_family_fetches_the_files_that_it_names(hub):
+    assert {file.name for file in find_model(ModelConfig("org/model")).fetch("pytorch_model.bin").glob("*model*")} == {
+        "pytorch_model.bin",
+        "model.safetensors.index.json",
+    }

@@ -84,7 +84,7 @@ def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftben
     monkeypatch.setattr(Timer, "decode", None)
     assert "stored earlier" in draftbench(folder / "best.yaml", "max_eval_samples=8", "dtype=float32").err
     assert draftbench("tune", *SMALL, *GRID, "decoding.verify_end=true", "tune.min_rtfx=1e9").status == 1
-    assert len(latest_grid()[0]) == 6 and len(list(Path("results/traces").iterdir())) == 1
+    assert len(latest_grid()[0]) == 6 and len(list(Path("results/traces").glob("*.json"))) == 1
 
 
 def point(rtfx, wer_tuning, wer_held_out):

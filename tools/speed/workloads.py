@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 
 from bench.config.dataset import DatasetConfig
-from bench.data.corpus import open_corpus
+from bench.data.corpus import Corpus
 from bench.records import SAMPLE_RATE
 
 STANDARD_S = 18_000  # about LibriSpeech test-clean
@@ -34,7 +34,7 @@ class Workload:
 
 def read_speech(path: str, name_and_split: str) -> list[Spoken]:
     name, _, split = name_and_split.partition(":")
-    selection = open_corpus(DatasetConfig(path, name or None, split or None)).select(bool, None, 0)
+    selection = Corpus(DatasetConfig(path, name or None, split or None)).select(bool, None, 0)
     return [(clip.audio, selection.utterances[clip.index].text) for clip in selection.clips()]
 
 

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from bench.report import traits
 from bench.report.figures.canvas import Chart, add_legend, is_narrow, slug, wrapped
 from bench.report.figures.tradeoff import short_label
-from bench.report.figures.views import View, pareto_front
+from bench.report.figures.views import View
 from bench.report.results import Result, evenly, grouped
 from bench.report.tables import CASCADE
+from bench.scoring.pareto import pareto_front
 
 # Neighbours differ in lightness and in hatch, so that the bars survive greyscale.
 _LOOKS = {

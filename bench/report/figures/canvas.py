@@ -20,10 +20,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from bench.digest import digest
 from bench.report.formats import csv_text
-from bench.report.traits import digest
-from bench.scoring.summary import printable
 from bench.store.files import write_atomically
+from bench.text import printable
 
 WIDTHS_IN = {"": 6.9, "-1col": 3.3}
 DPI = 200
@@ -143,7 +143,7 @@ def save_charts(charts: Iterable[Chart], folder: Path, drawn: dict[str, str]) ->
     problems = []
     for chart in charts:
         if chart.name in drawn:
-            chart.name += "-" + digest((chart.title, chart.signature, len(drawn)))
+            chart.name += "-" + digest((chart.title, chart.signature, len(drawn)), 6)
         table = csv_text(chart.data.assign(signature=chart.signature, notes=" ".join(chart.notes)).to_dict("records"))
         drawn[chart.name] = digest((table, chart.title, _drawing_code()), 16)
         if before.get(chart.name) == drawn[chart.name] and all(map(Path.exists, _files(folder, chart.name))):

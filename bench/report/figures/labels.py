@@ -10,7 +10,7 @@ from matplotlib.font_manager import FontProperties
 from numpy.typing import ArrayLike
 
 from bench.report.figures.canvas import SMALL_PT
-from bench.scoring.summary import printable
+from bench.text import printable
 
 Point = tuple[float, float]
 

@@ -13,8 +13,9 @@ from bench.report.boards import preset
 from bench.report.figures.canvas import COLOURS, LINE_IN, MARKERS, Chart, add_legend, is_narrow, slug, wrapped
 from bench.report.figures.labels import place_labels
 from bench.report.figures.tradeoff import draw_intervals, finish_axes, short_label
-from bench.report.figures.views import View, pareto_front
+from bench.report.figures.views import View
 from bench.report.results import evenly
+from bench.scoring.pareto import pareto_front
 from bench.scoring.suites import Published, Suite
 
 _MOST_LABELS = 5  # of our own points

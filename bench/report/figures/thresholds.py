@@ -13,11 +13,12 @@ from bench.report import traits
 from bench.report.figures.canvas import Chart, add_legend, is_narrow, slug
 from bench.report.figures.labels import place_labels
 from bench.report.figures.tradeoff import CURVES, FRONT, LOOKS, curve, finish_axes
-from bench.report.figures.views import View, pareto_front
+from bench.report.figures.views import View
 from bench.report.grids import THRESHOLDS, Grid
 from bench.report.results import grouped
 from bench.report.tables import rate
 from bench.report.traits import GATE, METHOD, VERIFIER
+from bench.scoring.pareto import pareto_front
 
 _OFF = "“off” is a shut gate, or a verifier that passes no draft. Lighter is better in both maps."
 _ESTIMATED = "RTFx is estimated from a cost model, except where it is marked as measured. WERs are exact."

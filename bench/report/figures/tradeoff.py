@@ -13,9 +13,10 @@ from matplotlib.lines import Line2D
 from bench.report import traits
 from bench.report.figures.canvas import COLOURS, Chart, add_legend, is_narrow, log_axis, slug
 from bench.report.figures.labels import place_labels
-from bench.report.figures.views import View, pareto_front
+from bench.report.figures.views import View
 from bench.report.results import evenly, grouped
 from bench.report.traits import BOTH_CHECKS, GATE, GATE_ONLY, METHOD, VERIFIER, VERIFIER_ONLY
+from bench.scoring.pareto import pareto_front
 
 LOOKS: dict[str, dict[str, Any]] = {
     "AR": {"marker": "s", "color": "#000000", "linestyle": "none"},

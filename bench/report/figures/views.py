@@ -1,6 +1,6 @@
 """Views: the systems that may share a figure, as they ran on the same data and hardware."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
@@ -41,17 +41,6 @@ def board_views(board: Board) -> Iterator[tuple[list[View], list[View]]]:
         means = [View(f"mean of {board.title}", same) for sets, same in alike.items() if len(sets) > 1]
         runs = grouped((result for entry in entries for result in entry.results), lambda one: one.dataset)
         yield means, [View(name, [Entry([one]) for one in runs[name]]) for name in datasets if name in runs]
-
-
-def pareto_front(wers: Sequence[float] | pd.Series, speeds: Sequence[float] | pd.Series) -> list[bool]:
-    """Whether no other point is at least as good in both, and better in one."""
-    points = list(zip(wers, speeds, strict=True))
-    front, fastest = set(), float("-inf")
-    for wer, speed in sorted(set(points), key=lambda point: (point[0], -point[1])):
-        if speed > fastest:
-            front.add((wer, speed))
-            fastest = speed
-    return [point in front for point in points]
 
 
 def entry_record(name: str, entry: Entry) -> dict[str, object]:

@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 from bench.scoring.manifest_scores import ManifestScore
 from bench.scoring.suite_scores import SuiteScore, pooled_rtfx
+from bench.text import spreadsheet_text
 
 
 def as_json(score: ManifestScore, suites: list[SuiteScore]) -> dict[str, object]:
@@ -99,8 +100,7 @@ def _name(found: SuiteScore, suites: list[SuiteScore]) -> str:
 
 def _csv_line(model: str, cells: Sequence[object]) -> str:
     line = io.StringIO()
-    guard = "'" if model.lstrip().startswith(("=", "+", "-", "@")) else ""  # a spreadsheet would run it
-    csv.writer(line, lineterminator="").writerow([guard + printable(model), *cells])
+    csv.writer(line, lineterminator="").writerow([spreadsheet_text(model), *cells])
     return line.getvalue()
 
 
@@ -110,8 +110,3 @@ def _finite(rate: float | None) -> float | None:
 
 def _number(figure: float | None) -> str:
     return "-" if _finite(figure) is None else f"{figure:.2f}"
-
-
-def printable(text: str) -> str:
-    """Ids and transcripts must not steer the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
