@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it runs, so that light ones start at once."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -22,4 +23,8 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # The libraries make a million objects. Collecting among them as they load, and at exit, takes two seconds.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

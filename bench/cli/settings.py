@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import cast
@@ -17,7 +18,7 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
@@ -48,7 +49,12 @@ class Settings(RunConfig):
 def read_settings(arguments: Sequence[str], multirun: bool = False, config_dir: Path | None = None) -> list[Settings]:
     """One for each point of the sweep. Experiments and suites sweep without `multirun`."""
     with hydra_session():
-        return [_settings_of(composed(line)) for line in _sweep_lines(arguments, multirun, config_dir)]
+        presets, settings = cache(_presets), []  # composing takes a tenth of a second, and setting a key no time
+        for line in _sweep_lines(arguments, multirun, config_dir):
+            values = [override for override in line if override.partition("=")[0] in _known_keys()]
+            config = copy.deepcopy(presets(*(override for override in line if override not in values)))
+            settings.append(_settings_of(config, values))
+        return settings
 
 
 @contextmanager
@@ -154,10 +160,16 @@ def _parse(argument: str, multirun: bool) -> Override:
     return parser.parse_override(f"{key}={','.join(map(literal, values))}")
 
 
-def _settings_of(config: DictConfig) -> Settings:
-    config = copy.copy(config)
-    with open_dict(config):
-        config.pop("hydra", None)
+def _presets(*line: str) -> DictConfig:
+    return compose("config", list(line))
+
+
+def _settings_of(config: DictConfig, values: list[str]) -> Settings:
+    for override in OverridesParser.create().parse_overrides(values):
+        try:
+            OmegaConf.update(config, override.key_or_group, override.value())
+        except OmegaConfBaseException as error:
+            raise UserError(f"{override.input_line}: {_one_line(error)}") from error
     plain = cast(dict, OmegaConf.to_container(config, resolve=True))
     if unknown := dict(flattened(plain)).keys() - _known_keys():
         raise UserError(_no_such_key(min(unknown)))
@@ -169,6 +181,7 @@ def _settings_of(config: DictConfig) -> Settings:
     return settings
 
 
+@cache
 def _known_keys() -> list[str]:
     return [key for key, _ in flattened(asdict(Settings()))]
 

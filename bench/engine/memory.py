@@ -1,9 +1,21 @@
-"""How much memory a device has left, and the most that a job used."""
+"""A device's memory: how much is left, and the most that a job used."""
 
+import ctypes
 import gc
+import platform
 
 import psutil
 import torch
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's malloc.h
+
+
+def keep_freed_host_memory() -> None:
+    """glibc returns each large tensor to the system, and a CPU then spends up to a fifth of its time on page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**30)
 
 
 def free_bytes(device: torch.device) -> int:

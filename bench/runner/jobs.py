@@ -7,6 +7,7 @@ import torch
 
 from bench.config.run import RunConfig
 from bench.data.corpus import Corpus
+from bench.engine.memory import keep_freed_host_memory
 from bench.errors import UserError
 from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.systems.base import System
@@ -38,7 +39,10 @@ class Model:
         device = torch.device(self.config.device)
         if device.type == "cuda":
             torch.cuda.set_device(device)
-        return self.family(self.source, device, getattr(torch, self.config.dtype))
+        system = self.family(self.source, device, getattr(torch, self.config.dtype))
+        if device.type == "cpu":
+            keep_freed_host_memory()
+        return system
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Running jobs one after another: finished ones are skipped, unfinished ones resumed, failed ones recorded."""
 
+import gc
 import itertools
 import shutil
 import time
@@ -45,7 +46,10 @@ class Sweep:
     def system(self, job: Job) -> System:
         if self._system is None or self._system[0] != job.model.weights_key:
             self._system, began = None, time.perf_counter()
+            gc.unfreeze()
+            gc.collect()  # the last model goes before the next comes
             self._system = job.model.weights_key, job.model.load()
+            gc.freeze()  # no later collection, least of all inside the clock, walks the libraries and the model
             self._load_s = time.perf_counter() - began
         return self._system[1]
 

@@ -7,6 +7,7 @@ import jiwer
 import kaldialign
 
 from bench.errors import UserError
+from bench.scoring import long_alignment
 
 Step = tuple[str, str, str]  # equal, substitute, insert or delete; reference words; hypothesis words
 Edits = tuple[int, int, int]  # insertions, deletions, substitutions
@@ -51,9 +52,7 @@ def merging_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
     if len(reference) * len(hypothesis) <= KALDIALIGN_CELLS:
         pairs = kaldialign.align(reference, hypothesis, "", merge_compounds=True)
     else:
-        from bench.scoring.long_alignment import align  # numpy, which short texts need not wait for
-
-        pairs = align(reference, hypothesis)
+        pairs = long_alignment.align(reference, hypothesis)
     return [_step(said, heard) for said, heard in pairs]
 
 

@@ -16,16 +16,10 @@ Rows = dict[int, np.ndarray]
 
 def align(reference: list[str], hypothesis: list[str]) -> list[tuple[str, str]]:
     """Pairs of reference and hypothesis words. A gap is empty; a compound's parts are joined by spaces."""
-    table = _Table(reference, hypothesis)
-    block = isqrt(len(reference) * table.reach) + 1
+    table = Table(reference, hypothesis)
     i, j = len(reference), len(hypothesis)
-    checkpoints: list[tuple[int, Rows]] = [(0, {0: np.zeros(j + 1, np.int32)})]
-    for end in range(block, i, block):
-        rows = table.extend(*checkpoints[-1], end, j)
-        checkpoints.append((end, {index: row for index, row in rows.items() if index > end - table.reach}))
-
     pairs = []
-    for start, known in reversed(checkpoints):
+    for start, known in reversed(table.checkpoints(0, np.zeros(j + 1, np.int32), i)):
         rows = table.extend(start, known, i, j)
         while i > start:
             said, heard = table.last_move(rows, i, j)
@@ -34,7 +28,7 @@ def align(reference: list[str], hypothesis: list[str]) -> list[tuple[str, str]]:
     return [("", word) for word in hypothesis[:j]] + pairs[::-1]
 
 
-class _Table:
+class Table:
     def __init__(self, reference: list[str], hypothesis: list[str]) -> None:
         self.reference, self.hypothesis = reference, hypothesis
         self.reference_compounds = _compounds(reference, set(hypothesis))
@@ -48,6 +42,14 @@ class _Table:
                 spans[compound].append((j, parts))
         # For a word, [2, places]: the columns at which it ends in the hypothesis, and in how many parts.
         self.places = {word: np.array(found).T for word, found in spans.items()}
+
+    def checkpoints(self, start: int, first: np.ndarray, end: int) -> list[tuple[int, Rows]]:
+        """From the row `first` at `start` to the row at `end`, those that `extend` can go on from."""
+        block, kept = isqrt((end - start) * self.reach) + 1, [(start, {start: first})]
+        for stop in (*range(start + block, end, block), end):
+            rows = self.extend(*kept[-1], stop, len(first) - 1)
+            kept.append((stop, {index: row for index, row in rows.items() if index > stop - self.reach}))
+        return kept
 
     def extend(self, start: int, known: Rows, end: int, width: int) -> Rows:
         """The rows up to `end` and the columns up to `width`, from a checkpoint at row `start`."""

@@ -10,6 +10,7 @@ from bench.errors import UserError
 from bench.records import Row
 from bench.scoring import alignment
 from bench.scoring.sessions import scored_pairs
+from bench.scoring.variants import merging_errors
 from normalizer import BasicMultilingualTextNormalizer, EnglishTextNormalizer
 from normalizer.multilingual import join_compounds
 from normalizer.text import AUGUST, FOLDED, MARCH, known_version
@@ -115,6 +116,13 @@ class Scorer:
             except UserError as error:
                 raise UserError(f"row {rows[position].audio_filepath}: {error}") from error
         return counts
+
+    def errors_of_each(self, reference: str, hypotheses: Sequence[str]) -> list[int]:
+        """`count`'s errors, far sooner where the hypotheses are long and alike."""
+        if self.version == MARCH or not self.english:  # jiwer is quick, and other languages rewrite the reference
+            return [self.count(reference, hypothesis).errors for hypothesis in hypotheses]
+        heard = [self._words(reference, hypothesis)[1] for hypothesis in hypotheses]
+        return merging_errors(self.normalize(reference).split(), heard)
 
     def _words(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
         said, heard = self.normalize(reference).split(), self.normalize(hypothesis).split()

@@ -1,6 +1,5 @@
 """Traces: what each clip would give under any pair of thresholds."""
 
-import gc
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,7 +46,6 @@ def write_trace(path: Path, trace: Trace) -> None:
 
 
 def read_trace(path: Path) -> Trace:
-    gc.disable()  # collecting after every few of a million new objects would take most of the time
     try:
         stored = read_record(path, FORMAT)
         del stored["format"]
@@ -55,5 +53,3 @@ def read_trace(path: Path) -> Trace:
         return Trace(**stored | {"rows": [Row(**row) for row in stored["rows"]], "clips": clips})
     except (ValueError, TypeError, KeyError) as error:
         raise UserError(f"{path} is not a trace ({error}): delete it, and it is made again") from error
-    finally:
-        gc.enable()

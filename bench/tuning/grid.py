@@ -93,7 +93,10 @@ class Grid:
     mean: Callable[[list[float]], float]  # of the sets' WERs
 
     def points(self, ctc_thresholds: list[float], confidence_thresholds: list[float]) -> list[Point]:
-        return [self.point(*pair) for pair in product(ctc_thresholds, confidence_thresholds)]
+        pairs = list(product(ctc_thresholds, confidence_thresholds))
+        for share in (*self.held_out, *self.tuning):
+            share.outcomes.score_recordings(pairs)
+        return [self.point(*pair) for pair in pairs]
 
     def point(self, ctc_threshold: float, confidence_threshold: float) -> Point:
         cells, times_s = {}, {}

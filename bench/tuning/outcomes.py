@@ -1,7 +1,8 @@
 """The cascade's decisions for all clips of a trace at once."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from bench.config.run import DecodingConfig
 from bench.decoding.cascade import may_pass_gate
 from bench.records import ROUTES
+from bench.scoring.sessions import scored_pairs
 from bench.scoring.wer import Scorer
 from bench.store.traces import Trace
 
@@ -25,6 +27,16 @@ class Cell:
     routes: np.ndarray  # of each row: an index into ROUTES, or -1 for an unreadable one
     unsure: np.ndarray  # of each clip: whether it reaches the LLM
     steps: np.ndarray  # of each clip's search; 0 without one
+
+
+@dataclass
+class _Recording:
+    """A session, or a recording that was cut. Its errors are no sum over its clips."""
+
+    counted_on: int  # the row that has them
+    rows: list[int] = field(default_factory=list)
+    clips: list[int] = field(default_factory=list)
+    errors: dict[tuple[int, ...], int] = field(default_factory=dict)  # by mix
 
 
 class Outcomes:
@@ -44,8 +56,7 @@ class Outcomes:
         ]
         owners, places, self.lows = np.array(lows).reshape(-1, 3).T
         self.low_owners, self.low_places = owners.astype(int), places.astype(int)
-        self._searched: dict[float, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
-        self._joint_errors: dict[tuple[int, bytes], int] = {}
+        self._searched: dict[float, np.ndarray] = {}
 
     def gated(self, ctc_threshold: float) -> np.ndarray:
         return self.may_gate & (self.entropies <= ctc_threshold)
@@ -63,62 +74,70 @@ class Outcomes:
         return kept
 
     def cell(self, ctc_threshold: float, confidence_threshold: float) -> Cell:
-        if confidence_threshold not in self._searched:
-            kept = self.kept(confidence_threshold)
-            # A clip lacks a search only if it is accepted, or passes every gate of the grid.
-            found = [
-                clip.searches.get(count, _NO_SEARCH)
-                for clip, count in zip(self.trace.clips, kept.tolist(), strict=True)
-            ]
-            self._searched[confidence_threshold] = (
-                kept,
-                np.array([one[1] for one in found]),
-                np.array([one[2] for one in found]),
-            )
-        kept, search_errors, steps = self._searched[confidence_threshold]
-        gated = self.gated(ctc_threshold)
-        searched = ~gated & (kept != ACCEPTED)
+        gated, choices = self.gated(ctc_threshold), self._choices(ctc_threshold, confidence_threshold)
+        searched, (_, search_errors, steps) = choices != ACCEPTED, self._searches(confidence_threshold)
         errors, routes = self._unread_errors.copy(), np.full(len(self.trace.rows), -1)
         errors[self.rows] = np.where(searched, search_errors, self.draft_errors)
-        for route, taken in (
-            ("gate", gated),
-            ("verify", ~gated),
-            ("fallback", searched),
-        ):  # a row's furthest counts
+        for route, taken in (("gate", gated), ("verify", ~gated), ("fallback", searched)):  # a row's furthest counts
             routes[self.rows[taken]] = ROUTES.index(route)
-        choices = np.where(searched, kept, ACCEPTED)
-        for rows, clips in self._recordings:
-            errors[rows] = 0
-            errors[self._counted_on(rows)] = self._errors_together(rows, clips, choices[clips])
-        return Cell(errors, routes, ~gated, np.where(searched, steps, 0))
+        for recording in self._recordings:
+            errors[recording.rows] = 0
+            errors[recording.counted_on] = self._joint_errors(recording, [choices[recording.clips]])[0]
+        return Cell(errors, routes, ~gated, steps * searched)
+
+    def score_recordings(self, pairs: Sequence[tuple[float, float]]) -> None:
+        """Score each session or cut recording under all these thresholds at once, which is far quicker."""
+        if self._recordings:
+            choices = np.array([self._choices(*pair) for pair in pairs], np.int32)
+            for recording in self._recordings:
+                self._joint_errors(recording, list(choices[:, recording.clips]))
+
+    def _choices(self, ctc_threshold: float, confidence_threshold: float) -> np.ndarray:
+        """As `kept`, with gated clips ACCEPTED too."""
+        return np.where(self.gated(ctc_threshold), ACCEPTED, self._searches(confidence_threshold)[0])
+
+    def _searches(self, confidence_threshold: float) -> np.ndarray:
+        """[3, clips]: the kept tokens, and the errors and steps of the search from them."""
+        if confidence_threshold not in self._searched:
+            kept = self.kept(confidence_threshold)
+            found = np.vstack([kept, self._restarts])
+            for at in np.flatnonzero(kept > 0).tolist():  # a clip that passes every gate of the grid lacks its search
+                found[1:, at] = self.trace.clips[at].searches.get(kept[at], ("", 0, 0))[1:]
+            self._searched[confidence_threshold] = found
+        return self._searched[confidence_threshold]
+
+    @cached_property
+    def _restarts(self) -> np.ndarray:
+        return np.array([clip.searches[0][1:] for clip in self.trace.clips]).T
 
     @cached_property
     def _unread_errors(self) -> np.ndarray:
         return np.array([row.errors or 0 for row in self.trace.rows])
 
     @cached_property
-    def _recordings(self) -> list[tuple[list[int], list[int]]]:
-        """The rows and clips of each session or cut recording, whose errors are no sum over its clips."""
-        rows, clips = defaultdict(list), defaultdict(list)
-        keys = [at if row.parent_id is None else row.parent_id for at, row in enumerate(self.trace.rows)]
-        for at, key in enumerate(keys):
-            rows[key].append(at)
-        for at, row in enumerate(self.rows.tolist()):
-            clips[keys[row]].append(at)
-        return [(rows[key], clips[key]) for key in clips if isinstance(key, str) or len(clips[key]) > 1]
+    def _recordings(self) -> list[_Recording]:
+        found: dict[str | int, _Recording] = {}
+        cut = np.bincount(self.rows, minlength=len(self.trace.rows)) > 1
+        for at, row in enumerate(self.trace.rows):
+            if row.parent_id is not None or cut[at]:
+                recording = found.setdefault(at if row.parent_id is None else row.parent_id, _Recording(at))
+                recording.rows.append(at)
+                recording.clips += range(*np.searchsorted(self.rows, [at, at + 1]))
+                recording.counted_on = at if row.ref_words else recording.counted_on
+        return [recording for recording in found.values() if recording.clips]
 
-    def _counted_on(self, rows: list[int]) -> int:
-        return max(rows, key=lambda row: self.trace.rows[row].ref_words or 0)
+    def _joint_errors(self, recording: _Recording, mixes: list[np.ndarray]) -> list[int]:
+        """A mix holds the choice for each of the recording's clips."""
+        keys = [tuple(mix.tolist()) for mix in mixes]
+        if new := [key for key in dict.fromkeys(keys) if key not in recording.errors]:
+            references, hypotheses = zip(*(self._texts(recording, key) for key in new), strict=True)
+            recording.errors |= zip(new, self.scorer.errors_of_each(references[0], hypotheses), strict=True)
+        return [recording.errors[key] for key in keys]
 
-    def _errors_together(self, rows: list[int], clips: list[int], choices: np.ndarray) -> int:
-        if (key := (rows[0], choices.tobytes())) not in self._joint_errors:
-            texts = defaultdict(list)
-            for at, choice in zip(clips, choices.tolist(), strict=True):
-                clip = self.trace.clips[at]
-                texts[clip.row].append(clip.draft if choice == ACCEPTED else clip.searches[choice][0])
-            joined = [replace(self.trace.rows[row], pred_text=" ".join(texts[row])) for row in rows]
-            self._joint_errors[key] = sum(counts.errors for counts in self.scorer.count_rows(joined))
-        return self._joint_errors[key]
-
-
-_NO_SEARCH = ("", 0, 0)
+    def _texts(self, recording: _Recording, mix: tuple[int, ...]) -> tuple[str, str]:
+        texts = defaultdict(list)
+        for at, choice in zip(recording.clips, mix, strict=True):
+            clip = self.trace.clips[at]
+            texts[clip.row].append(clip.draft if choice == ACCEPTED else clip.searches[choice][0])
+        rows = [replace(self.trace.rows[row], pred_text=" ".join(texts[row])) for row in recording.rows]
+        return next(scored_pairs(rows))[1:]
