@@ -29,8 +29,8 @@ def test_a_twin_computes_the_miniatures_function(tmp_path, monkeypatch, device, 
 
 def test_workloads_have_their_stated_shapes(speech):
     spoken = [(wave, "") for wave in speech]
-    lengths_s = np.array([len(wave) for wave in workloads.short([(np.concatenate(speech), "")], 400).waves]) / 16_000
-    assert (np.median(lengths_s), lengths_s.min()) == (pytest.approx(1.7, abs=0.2), 0.04)
+    lengths_s = np.array([len(wave) for wave in workloads.short(spoken, 400).waves]) / 16_000
+    assert (np.median(lengths_s), lengths_s.min()) == (pytest.approx(1.7, abs=0.01), 0.04)
     assert {len(wave) for wave in workloads.long(spoken, 3).waves} == {480_000}
     repeated = workloads.repeated(spoken, 200)
     assert repeated.audio_s > 199 and len({wave.tobytes() for wave in repeated.waves}) == len(repeated.waves)

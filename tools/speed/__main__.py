@@ -4,6 +4,7 @@ import argparse
 import runpy
 import tempfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from bench.runner.timing import Timed, Timer
 from bench.systems.base import System
 from bench.systems.source import Source, find_model
 from tools.speed import workloads
-from tools.speed.rows import LIMIT, ROWS, Row
+from tools.speed.rows import LIMIT, ROWS, SHAPES, Row
 from tools.speed.twin import write_twin
 from tools.speed.workloads import Workload
 
@@ -32,14 +33,14 @@ MINIATURES = {
     True: Path(__file__).parents[2] / "tests/assets/granite-mini-plus",
 }
 COLUMNS = (
-    "Row", "RTFx", "Yardstick", "Ratio", "Seconds by stage", "Peak GB", "At limit", "WER", "Float32 WER",
-    "Same as float32", "Same as yardstick",
+    "Row", "RTFx", "Yardstick", "Ratio", "Required", "Seconds by stage", "Peak GB", "At limit", "WER",
+    "Float32 WER", "Same as float32", "Same as yardstick",
 )  # fmt: skip
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tools.speed", description=__doc__)
-    groups = sorted({row.group for row in ROWS})
+    groups = [*dict.fromkeys(row.group for row in ROWS), "shapes (the last three)"]
     parser.add_argument("groups", nargs="*", default=["main"], help=f"any of {', '.join(groups)}, or rows' titles")
     parser.add_argument("--data", default="bundled:demo", help="a Hub-style data set of the miniature's voices")
     parser.add_argument(
@@ -59,7 +60,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument(
         "--yardstick-batches", type=int, nargs="*", default=[256 if CUDA else 16], help="its best counts"
     )
-    parser.add_argument("--cudnn-attention", action="store_true", help="for the yardstick")
+    parser.add_argument("--cudnn-attention", action="store_true", help="time the yardstick with it too")
     parser.add_argument("--memory-gb", type=float, help="a cap on GPU memory")
     return parser.parse_args()
 
@@ -74,17 +75,16 @@ class Benchmark:
         self.systems: dict[tuple, System] = {}
         self.baseline: Any = None
 
-    def _workload(self, name: str) -> Workload:
+    def _workload(self, name: str, alone: bool) -> Workload:
         scale = 1 if CUDA else 1 / 16
         if name == "meetings":
             return workloads.repeated(self.speech(self.args.data, "meetings"), scale * workloads.STANDARD_S / 2)
         sets = [self.speech(self.args.data, one) for one in self.args.sets]
         speech = [clip for clips in sets for clip in clips]
-        if name == "single":
-            return Workload.of(sets[-1])
         if name == "standard":
-            return workloads.repeated(speech, scale * workloads.STANDARD_S)
-        return getattr(workloads, name)(speech, int(scale * (256 if name == "long" else 1024)))
+            return Workload.of(sets[-1]) if alone else workloads.repeated(speech, scale * workloads.STANDARD_S)
+        count = int((1 / 32 if alone else scale) * (256 if name == "long" else 1024))
+        return getattr(workloads, name)(speech, count)
 
     def _timed_folder(self, plus: bool) -> Path:
         if not CUDA:
@@ -94,7 +94,7 @@ class Benchmark:
             write_twin(MINIATURES[plus], twin, DEVICE)
         return twin
 
-    def product(self, row: Row, folder: Path, *more: str) -> Timed:
+    def decode(self, row: Row, folder: Path, *more: str) -> Timed:
         settings = [f"model.id={folder}", *row.settings.split(), *[LIMIT] * (not row.plus), *more]
         config = read_settings(settings)[0].run
         if config.model.id not in self.sources:
@@ -105,47 +105,50 @@ class Benchmark:
         system = self.systems[model.weights_key]
         reset_peak(system.device)
         others = torch.cuda.memory_allocated() - system.parameters * system.dtype.itemsize if CUDA else 0
-        timed = Timer(system, model.config).decode(self.workload(row.workload).waves)
+        timed = Timer(system, model.config).decode(self.workload(row.workload, row.alone).waves)
         timed.peak_memory_bytes -= others  # the yardstick's weights, and other rows' models
         system.release()
         return timed
 
     @torch.inference_mode()
-    def _yardstick(self, workload: str, setting: str) -> tuple[list[str], float]:
+    def _yardstick(self, workload: str, alone: bool, setting: str, cudnn: bool) -> tuple[list[str], float]:
         self.baseline = self.baseline or runpy.run_path(str(self.args.yardstick))["Baseline"](
             self.timed_folder(False), DEVICE
         )
         reset_peak(torch.device(DEVICE))
         # Its script's own switches, which the product does not run under.
         torch.set_float32_matmul_precision("high")
-        torch.backends.cuda.enable_cudnn_sdp(self.args.cudnn_attention)
-        results, time_s = self.baseline.run(self.workload(workload).waves, setting)
+        torch.backends.cuda.enable_cudnn_sdp(cudnn)
+        results, time_s = self.baseline.run(self.workload(workload, alone).waves, setting)
         torch.set_float32_matmul_precision("highest")
         torch.backends.cuda.enable_cudnn_sdp(True)
         return [text for _, text in results], time_s
 
     def line(self, row: Row) -> list[str]:
-        workload, timed = self.workload(row.workload), self.product(row, self.timed_folder(row.plus))
-        exact = self.product(row, MINIATURES[row.plus], "dtype=float32", "batch_size=auto") if CUDA else timed
+        workload, timed = self.workload(row.workload, row.alone), self.decode(row, self.timed_folder(row.plus))
+        exact = self.decode(row, MINIATURES[row.plus], "dtype=float32", "batch_size=auto") if CUDA else timed
         texts, exact_texts = ([joined(pieces).text for pieces in one.pieces] for one in (timed, exact))
-        time_s, against = sum(timed.stage_s.values()), ["", "", ""]
+        time_s, against = sum(timed.stage_s.values()), ["", "", "", ""]
         if row.yardstick and self.args.yardstick_batches:
             settings = dict.fromkeys(map(row.yardstick.format, self.args.yardstick_batches))
-            results = [self.yardstick(row.workload, setting) for setting in settings]
+            attentions = {False, self.args.cudnn_attention}
+            results = [self.yardstick(row.workload, row.alone, *way) for way in product(settings, sorted(attentions))]
             their_texts, their_s = min(results, key=lambda result: result[1])
             rates = " / ".join(f"{workload.audio_s / s:,.0f}" for _, s in results)
-            against = [rates, f"{their_s / time_s:.1f}x", _same(texts, their_texts)]
+            ratio = their_s / time_s
+            required = f"{row.required:.1f}x" + " MISSED" * (ratio < row.required) if CUDA and row.required else ""
+            against = [rates, f"{ratio:.1f}x", required, _same(texts, their_texts)]
         scored = None not in workload.texts and "task=speakers" not in row.settings and "timestamps" not in row.settings
         return [
             row.title,
             f"{workload.audio_s / time_s:,.0f}",
-            *against[:2],
+            *against[:3],
             ", ".join(f"{stage} {s:.2f}" for stage, s in timed.stage_s.items() if s >= 0.005),
             f"{timed.peak_memory_bytes / 1e9:.1f}",
             str(sum(joined(pieces).truncated for pieces in timed.pieces)),
             *(f"{100 * jiwer.wer(list(map(str, workload.texts)), some):.2f}" * scored for some in (texts, exact_texts)),
             _same(texts, exact_texts),
-            against[2],
+            against[3],
         ]
 
 
@@ -155,8 +158,10 @@ def _same(texts: list[str], others: list[str]) -> str:
 
 def main() -> None:
     args = arguments()
-    if not (rows := [row for row in ROWS if row.group in args.groups or row.title in args.groups]):
-        raise SystemExit(f"no row is named {args.groups[0]}")
+    names = {name for given in args.groups for name in (SHAPES if given == "shapes" else [given])}
+    if unknown := names - {name for row in ROWS for name in (row.group, row.title)}:
+        raise SystemExit(f"no row is named {min(unknown)}")
+    rows = [row for row in ROWS if names & {row.group, row.title}]
     configure_libraries()
     if args.memory_gb:
         torch.cuda.set_per_process_memory_fraction(args.memory_gb * 1e9 / torch.cuda.mem_get_info()[1])
@@ -168,8 +173,9 @@ def main() -> None:
         for row in rows:
             print("| " + " | ".join(benchmark.line(row)) + " |", flush=True)
         print()
-        for name in dict.fromkeys(row.workload for row in rows):
-            print(f"{name}: {len(benchmark.workload(name).waves):,} clips, {benchmark.workload(name).audio_s:,.0f} s")
+        for name, alone in dict.fromkeys((row.workload, row.alone) for row in rows):
+            workload = benchmark.workload(name, alone)
+            print(f"{name}{', one at a time' * alone}: {len(workload.waves):,} clips, {workload.audio_s:,.0f} s")
 
 
 if __name__ == "__main__":

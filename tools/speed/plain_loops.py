@@ -51,18 +51,18 @@ def main() -> None:
     args = parser.parse_args()
     configure_libraries()
     transformers.logging.set_verbosity_error()
-    clips = [
-        clip for clip in read_speech(args.data, args.set) if len(clip[0]) <= 30 * SAMPLE_RATE
-    ]  # the loop drops the rest
+    # The loop would drop audio past 30 s.
+    clips = [clip for clip in read_speech(args.data, args.set) if len(clip[0]) <= 30 * SAMPLE_RATE]
     workload = Workload.of(clips[:: args.every])
     print(
         f"{len(workload.waves)} clips, {workload.audio_s:.0f} s; RTFx of draftbench, then of the loop at {args.batches}"
     )
-    for name in args.models:
-        config = read_settings([f"model={name}"])[0].run
-        model = Model.of(config, find_model(config.model))
+    configs = [read_settings([f"model={name}"])[0].run for name in args.models]
+    models = [Model.of(config, find_model(config.model)) for config in configs]
+    # The loops go first, since loading a model of ours changes how the process allocates.
+    all_loops_s = [[plain_loop_s(model, workload.waves, size) for size in args.batches] for model in models]
+    for name, model, loops_s in zip(args.models, models, all_loops_s, strict=True):
         ours_s = sum(Timer(model.load(), model.config).decode(workload.waves).stage_s.values())
-        loops_s = [plain_loop_s(model, workload.waves, size) for size in args.batches]
         rates = " / ".join(f"{workload.audio_s / s:.1f}" for s in loops_s)
         print(f"| {name} | {workload.audio_s / ours_s:.1f} | {rates} | {min(loops_s) / ours_s:.2f}x |", flush=True)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
+from scipy.stats import lognorm
 
 from bench.config.dataset import DatasetConfig
 from bench.data.corpus import Corpus
@@ -44,17 +45,26 @@ def repeated(speech: list[Spoken], audio_s: float) -> Workload:
 
 
 def short(speech: list[Spoken], count: int) -> Workload:
-    """Clips cut to lengths like AMI's, with a median of 1.7 s and 0.04 s at least. A shorter source stays as it is."""
-    lengths_s = np.random.default_rng(0).lognormal(math.log(1.7), 0.9, count).clip(0.04, 26)
+    """Clips of lengths like AMI's, with a median of 1.7 s and 0.04 s at least."""
+    lengths_s = lognorm.ppf((np.arange(count) + 0.5) / count, 0.9, scale=1.7).clip(0.04, 26)
     lengths_s[0] = 0.04
-    waves = (speech[at % len(speech)][0] for at in range(count))
-    return Workload.of([(wave[: round(s * SAMPLE_RATE)], None) for wave, s in zip(waves, lengths_s, strict=True)])
+    return _excerpts(speech, lengths_s)
 
 
 def long(speech: list[Spoken], count: int) -> Workload:
     """Clips of exactly 30 s."""
-    joined, size = np.concatenate([wave for wave, _ in speech]), 30 * SAMPLE_RATE
-    return Workload.of([(joined[at : at + size], None) for at in np.linspace(0, len(joined) - size, count, dtype=int)])
+    return _excerpts(speech, np.full(count, 30))
+
+
+def _excerpts(speech: list[Spoken], lengths_s: np.ndarray) -> Workload:
+    """Each begins where one of the clips does, and runs on into the next ones."""
+    starts, sizes = (
+        np.cumsum([0, *(len(wave) for wave, _ in speech[:-1])]),
+        np.round(lengths_s * SAMPLE_RATE).astype(int),
+    )
+    joined = np.concatenate([wave for wave, _ in speech] * 2)
+    begins = (starts[at % len(speech)] + TRIM * (at // len(speech)) for at in range(len(sizes)))
+    return Workload.of([(joined[begin : begin + size], None) for begin, size in zip(begins, sizes, strict=True)])
 
 
 def looping(speech: list[Spoken], count: int) -> Workload:
