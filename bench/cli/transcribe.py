@@ -39,8 +39,9 @@ def main(argv: list[str]) -> int:
 
     from bench.data.audio import audio_among
 
-    files = audio_among(Path(one) for one in args.inputs if one not in settings)
-    targets = _targets(files, args)
+    paths = [Path(one).expanduser() for one in args.inputs if one not in settings]
+    files = audio_among(paths)
+    targets = _targets(files, list(filter(Path.is_dir, paths)), args)
     if args.format == "rttm" and not any(one.startswith("task=") for one in settings):
         settings.append("task=speakers")
 
@@ -83,7 +84,7 @@ def transcriptions(
     return transcribe_files(files, config, start_s, end_s, timed, timing)
 
 
-def _targets(files: list[Path], args: argparse.Namespace) -> list[Path | None]:
+def _targets(files: list[Path], folders: list[Path], args: argparse.Namespace) -> list[Path | None]:
     if not files:
         raise UserError("name at least one audio file")
     if not args.output:
@@ -92,7 +93,8 @@ def _targets(files: list[Path], args: argparse.Namespace) -> list[Path | None]:
         return [None] * len(files)
     targets: dict[Path, Path] = {}
     for file in files:
-        target = args.output / f"{file.stem}.{FORMATS[args.format].suffix}"
+        name = file.relative_to(next(filter(file.is_relative_to, folders), file.parent))  # a folder keeps its layout
+        target = args.output / name.with_name(f"{file.stem}.{FORMATS[args.format].suffix}")
         if target in targets:
             raise UserError(f"{targets[target]} and {file} would both be written to {target}")
         if target.exists() and not args.force:

@@ -28,6 +28,13 @@ def test_help_loads_no_heavy_library(command):
     assert not {"torch", "transformers", "hydra", "datasets", "matplotlib"} & set(output.splitlines()[-1].split())
 
 
+@pytest.mark.parametrize("command", ["", "tune", "check"])
+def test_a_bad_value_is_refused_before_the_libraries_load(command):
+    line = [*command.split(), "decoding.num_beams=0"]
+    program = f"import sys, bench.cli; print(bench.cli.run({line}), 'torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "2 False\n"
+
+
 def test_the_demo(draftbench):
     result = draftbench()
     assert result.status == 0
@@ -97,6 +104,17 @@ def test_transcribe_a_range_in_python(talk, speech, mini):
     (found,) = transcribe(talk, "model=granite-mini", "dtype=float32", start_s=start_s, end_s=end_s, timed=True)
     assert [found.text] == mini.texts(speech[1:2])
     assert (found.words[0].start_s, found.words[-1].end_s) == pytest.approx((start_s, end_s), abs=1e-3)
+
+
+def test_a_folders_transcripts_beside_its_audio_are_a_data_set(draftbench, speech, monkeypatch):
+    monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
+    Path("calls/monday").mkdir(parents=True)
+    assert "calls holds no audio files" in draftbench("transcribe", "calls").err
+    for wave, name in zip(speech, ("calls/0.wav", "calls/monday/0.wav"), strict=False):
+        soundfile.write(name, wave, 16_000)
+    assert draftbench("transcribe", "calls", "--output=calls", "model=granite-mini").status == 0
+    assert draftbench("model=granite-mini", "dataset.path=calls").status == 0
+    assert [(run.rows, run.wer) for run, _ in stored_runs()] == [(2, 0)]
 
 
 def test_one_bad_file_loses_no_other_and_nothing_is_overwritten(draftbench, talk):

@@ -16,6 +16,7 @@ from bench.config.dataset import DatasetConfig
 from bench.data.corpus import Corpus
 from bench.data.repository import explained
 from bench.errors import UserError
+from tests.families import COUNTER
 
 COMMIT = "c0ffee" + "0" * 34
 ROUTE = re.compile(r"(/api)?/datasets/([^/]+/[^/]+)(?:/([\w-]+)/([^/]+)/?(.*))?")
@@ -127,6 +128,16 @@ def test_streamed_downloaded_and_offline_rows_agree(files, cache, monkeypatch):
     ]
     go_offline(monkeypatch)
     assert read(config) == streamed
+
+
+def test_a_dry_run_downloads_no_audio_and_knows_the_run_that_did(files, cache, draftbench, monkeypatch):
+    monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
+    files.hub("hub/org/set", {("a", "test"): files.rows(5)})
+    job = *COUNTER, "dataset.path=org/set"
+    assert draftbench("--dry-run", *job).out.startswith("to do")
+    assert not list(cache.rglob("*.parquet"))
+    draftbench(*job)
+    assert draftbench("--dry-run", *job).out.startswith("done")
 
 
 def test_a_downloaded_set_is_read_when_the_hub_is_down(files, cache, monkeypatch):

@@ -10,6 +10,8 @@ from bench.config.tune import TuneConfig
 from bench.records import Row
 from bench.runner.timing import Timer
 from bench.scoring.wer import Scorer
+from bench.store.traces import read_trace
+from bench.tuning import tracing
 from bench.tuning.grid import Point, choose, front, split_rows
 from tests.clips import read_clips, read_lines, stored_runs, write_set
 
@@ -85,6 +87,29 @@ def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftben
     assert "stored earlier" in draftbench(folder / "best.yaml", "max_eval_samples=8", "dtype=float32").err
     assert draftbench("tune", *SMALL, *GRID, "decoding.verify_end=true", "tune.min_rtfx=1e9").status == 1
     assert len(latest_grid()[0]) == 6 and len(list(Path("results/traces").glob("*.json"))) == 1
+
+
+def test_an_interrupted_trace_goes_on_from_its_last_window(draftbench, monkeypatch):
+    monkeypatch.setattr("bench.systems.granite.Granite.window_s", lambda *_: 10)
+    draftbench("tune", *SMALL, *GRID, "results_dir=whole")
+    traced, window_trace = [], tracing._window_trace
+
+    def interrupted_once(timer, window, *others):
+        if traced and None not in traced:
+            traced.append(None)
+            raise KeyboardInterrupt
+        traced.extend(clip.index for clip in window)
+        return window_trace(timer, window, *others)
+
+    monkeypatch.setattr(tracing, "_window_trace", interrupted_once)
+    assert draftbench("tune", *SMALL, *GRID).status == 130
+    draftbench("tune", *SMALL, *GRID)
+    whole, resumed = (read_trace(next(Path(folder).glob("traces/*.json"))) for folder in ("whole", "results"))
+    assert [index for index in traced if index is not None] == list(range(8))
+    assert [row.pred_text for row in resumed.rows] == [row.pred_text for row in whole.rows]
+    assert [(clip.row, clip.window, clip.searches) for clip in resumed.clips] == [
+        (clip.row, clip.window, clip.searches) for clip in whole.clips
+    ]
 
 
 def point(rtfx, wer_tuning, wer_held_out):

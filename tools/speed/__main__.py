@@ -124,15 +124,18 @@ class Benchmark:
         torch.backends.cuda.enable_cudnn_sdp(True)
         return [text for _, text in results], time_s
 
+    def their_results(self, row: Row) -> list[tuple[list[str], float]]:
+        """The yardstick's texts and time at each batch size, with each kind of attention."""
+        settings = dict.fromkeys(map(row.yardstick.format, self.args.yardstick_batches)) if row.yardstick else ()
+        ways = product(settings, sorted({False, self.args.cudnn_attention}))
+        return [self.yardstick(row.workload, row.alone, *way) for way in ways]
+
     def line(self, row: Row) -> list[str]:
         workload, timed = self.workload(row.workload, row.alone), self.decode(row, self.timed_folder(row.plus))
         exact = self.decode(row, MINIATURES[row.plus], "dtype=float32", "batch_size=auto") if CUDA else timed
         texts, exact_texts = ([joined(pieces).text for pieces in one.pieces] for one in (timed, exact))
         time_s, against = sum(timed.stage_s.values()), ["", "", "", ""]
-        if row.yardstick and self.args.yardstick_batches:
-            settings = dict.fromkeys(map(row.yardstick.format, self.args.yardstick_batches))
-            attentions = {False, self.args.cudnn_attention}
-            results = [self.yardstick(row.workload, row.alone, *way) for way in product(settings, sorted(attentions))]
+        if results := self.their_results(row):
             their_texts, their_s = min(results, key=lambda result: result[1])
             rates = " / ".join(f"{workload.audio_s / s:,.0f}" for _, s in results)
             ratio = their_s / time_s
@@ -170,6 +173,8 @@ def main() -> None:
     print("| " + " | ".join(COLUMNS) + " |\n" + "|---" * len(COLUMNS) + "|")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(args, args.twins or Path(scratch))
+        for row in () if CUDA else rows:  # first, since loading our model changes how the process allocates
+            benchmark.their_results(row)
         for row in rows:
             print("| " + " | ".join(benchmark.line(row)) + " |", flush=True)
         print()
