@@ -107,13 +107,7 @@ MARCH_SPELLINGS = {
     "pummelling": "pummeling",
     "snowploughs": "snowplows",
 }
-AUGUST_SPELLINGS = {
-    "flyer / flier": None,
-    "flyer": "flier",
-    "ok": "okay",
-    "kay": "okay",
-    "etcetera": "etc",
-}
+AUGUST_SPELLINGS = {"flyer / flier": None, "flyer": "flier", "ok": "okay", "kay": "okay", "etcetera": "etc"}
 
 # Each group is one name; its first spelling stands for the others.
 NAMES = """

@@ -37,24 +37,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--wer-only", action="store_true", help="leave RTFx out, as on shared CI machines")
     tolerances = {
         "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER that always passes"),
-        "--rtfx-tolerance": (
-            "PERCENT",
-            Rules.rtfx_tolerance,
-            "the fall in RTFx, beyond its spread, that passes",
-        ),
+        "--rtfx-tolerance": ("PERCENT", Rules.rtfx_tolerance, "the fall in RTFx, beyond its spread, that passes"),
     }
     for flag, (unit, default, meaning) in tolerances.items():
         add(flag, type=_tolerance, default=default, metavar=unit, help=f"{meaning}; default: {default:g}")
     add("--scoring", choices=VERSIONS, help="rescore both sides under this version")
     for flag, content in {"--markdown": "Markdown for a pull request", "--json": "JSON"}.items():
-        add(
-            flag,
-            nargs="?",
-            const="-",
-            type=_target,
-            metavar="FILE",
-            help=f"write {content}; with no FILE, print it",
-        )
+        add(flag, nargs="?", const="-", type=_target, metavar="FILE", help=f"write {content}; with no FILE, print it")
     return parser
 
 

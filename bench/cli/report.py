@@ -11,12 +11,7 @@ def main(argv: list[str]) -> int:
         prog="draftbench report", description="Write tables, figures and a page to RESULTS_DIR/report."
     )
     parser.add_argument(
-        "results_dir",
-        nargs="?",
-        default="results",
-        type=Path,
-        metavar="RESULTS_DIR",
-        help="default: ./results",
+        "results_dir", nargs="?", default="results", type=Path, metavar="RESULTS_DIR", help="default: ./results"
     )
     parser.add_argument(
         "--run",

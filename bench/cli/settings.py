@@ -198,10 +198,7 @@ def _one_line(error: BaseException) -> str:
         group, _, name = str(error.missing_cfg_file).partition("/")
         if name.startswith("launcher/submitit"):
             return "this launcher needs Hydra's submitit plugin: pip install hydra-submitit-launcher"
-        hint = {
-            "model": "; model.id= takes a Hub id or a folder",
-            "dataset": "; dataset.path= takes your own",
-        }
+        hint = {"model": "; model.id= takes a Hub id or a folder", "dataset": "; dataset.path= takes your own"}
         return f"there is no {group} {name!r}: choose from {', '.join(error.options)}{hint.get(group, '')}"
     if unknown := re.match(r"Could not override '(.+?)'", text):
         return _no_such_key(unknown[1])

@@ -112,11 +112,7 @@ def _presets() -> str:
         names = ", ".join(sorted(path.stem for path in (CONFIGS / group).glob("*.yaml")))
         lines.append(
             textwrap.fill(
-                names,
-                80,
-                initial_indent=f"  {group + '=':12}",
-                subsequent_indent=" " * 14,
-                break_on_hyphens=False,
+                names, 80, initial_indent=f"  {group + '=':12}", subsequent_indent=" " * 14, break_on_hyphens=False
             )
         )
     return "\n".join(lines)

@@ -13,7 +13,7 @@ from bench.data.clips import Clip, Request, decode_ahead
 from bench.data.entries import Entry, EntryReader
 from bench.data.hub import Split
 from bench.data.layouts import open_split, own_name
-from bench.data.repository import SECRETS, Folder
+from bench.data.repository import SECRETS, Folder, HubRepository
 from bench.data.tables import TextTable
 from bench.errors import UserError
 
@@ -63,6 +63,7 @@ class Corpus:
         parts = (own_name(config.path), config.name or split.name, split.split)
         self.label = "_".join(parts).rstrip("_").replace("/", "-")
         self.has_words = self._reader.has_words
+        self.commit = split.repository.revision(()) if isinstance(split.repository, HubRepository) else None
         if isinstance(split.table, TextTable):  # it is in memory, so every row can be checked now
             if not self._entries:
                 raise UserError(f"{config.path} has no rows")

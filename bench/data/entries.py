@@ -94,16 +94,7 @@ class EntryReader:
 
     def _records(self) -> Iterator[Record]:
         table = self._split.table
-        wanted = (
-            self.audio,
-            self._text,
-            self._speaker,
-            self._id,
-            self._duration,
-            "words",
-            "parent_id",
-            "chunk_index",
-        )
+        wanted = (self.audio, self._text, self._speaker, self._id, self._duration, "words", "parent_id", "chunk_index")
         return table.records([column for column in wanted if column and column in table.columns])
 
     def _entries(self, position: int, record: Record) -> Iterator[Entry]:

@@ -112,11 +112,13 @@ def _list_hub(path: str, name: str | None, split: str | None, revision: str | No
     """Keeps a note for runs without a network: the Hub's cache has files, but not which make up a split."""
     from huggingface_hub import constants
 
-    key = quote(",".join(part or "" for part in (path, name, split, revision)), safe="")
-    note = Path(constants.HF_ASSETS_CACHE, "draftbench", f"{key}.json")
+    def note(revision: str | None) -> Path:
+        key = quote(",".join(part or "" for part in (path, name, split, revision)), safe="")
+        return Path(constants.HF_ASSETS_CACHE, "draftbench", f"{key}.json")
+
     noted = None
     with suppress(OSError, ValueError, TypeError):
-        noted = _Listing(**json.loads(note.read_text()))
+        noted = _Listing(**json.loads(note(revision).read_text()))
     try:
         listing = _list_files(path, path, name, split, revision)
     except _Unreachable:
@@ -125,10 +127,10 @@ def _list_hub(path: str, name: str | None, split: str | None, revision: str | No
         return noted
     if not listing.files:  # `datasets` fell back on its own cache
         return noted or listing
-    if listing != noted:
-        with suppress(OSError):  # the cache may be read-only
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_text(json.dumps(asdict(listing)))
+    with suppress(OSError):  # the cache may be read-only
+        for named in {revision, listing.commit}:  # a run's own command names the commit
+            note(named).parent.mkdir(parents=True, exist_ok=True)
+            note(named).write_text(json.dumps(asdict(listing)))
     return listing
 
 

@@ -110,9 +110,7 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
         return min(2, len(KNOWN.intersection(cells))), sum(map(bool, cells)) > 1, -top
 
     return max(
-        ((top, d) for top, line in enumerate(lines) if line.strip() for d in DELIMITERS),
-        key=merit,
-        default=(0, ","),
+        ((top, d) for top, line in enumerate(lines) if line.strip() for d in DELIMITERS), key=merit, default=(0, ",")
     )
 
 

@@ -47,10 +47,7 @@ class Prompt:
     def tokens(self, answered: str = "") -> tuple[list[int], list[int]]:
         """What comes before and after the audio. `answered` is the start of the answer."""
         text = self.tokenizer.apply_chat_template(
-            self.chat,
-            tokenize=False,
-            add_generation_prompt=True,
-            **({"prefix_text": answered} if answered else {}),
+            self.chat, tokenize=False, add_generation_prompt=True, **({"prefix_text": answered} if answered else {})
         )
         if text.count(AUDIO) != 1:
             raise UserError(f"the prompt must hold {AUDIO} once; leave it out of the instruction and the system turn")

@@ -31,12 +31,7 @@ class Block:
         self.taps_bias = norm.bias.float() - norm.running_mean.float() * gain
         # Each branch adds into the stream within its last product, which then has no room for a bias.
         # The biases owed so far are added where the stream is next read, by the norms.
-        owed = [
-            layer.ff1.down_proj.bias / 2,
-            attention.to_out.bias,
-            conv.down_conv.bias,
-            layer.ff2.down_proj.bias / 2,
-        ]
+        owed = [layer.ff1.down_proj.bias / 2, attention.to_out.bias, conv.down_conv.bias, layer.ff2.down_proj.bias / 2]
         sums = torch.stack([torch.zeros_like(owed[0]), *owed]).float().cumsum(0)
         norms = layer.ff1.pre_norm, attention.pre_norm, conv.norm, layer.ff2.pre_norm, layer.post_norm
         self.norms = [(bias.clone(), n.weight, n.bias, n.eps) for bias, n in zip(sums, norms, strict=True)]

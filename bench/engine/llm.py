@@ -34,11 +34,7 @@ class LLM:
             )
             for layer in self.stock.layers
         ]
-        self.slot_shape = (
-            len(self.layers),
-            config.num_key_value_heads,
-            self.stock.layers[0].self_attn.head_dim,
-        )
+        self.slot_shape = (len(self.layers), config.num_key_value_heads, self.stock.layers[0].self_attn.head_dim)
         self.slot_bytes = 2 * int(np.prod(self.slot_shape)) * self.stock.dtype.itemsize
 
     def new_cache(self, slots: int, rows: int, width: int) -> Cache:

@@ -135,13 +135,7 @@ def boards(results: Sequence[Result]) -> list[Board]:
 
     def conditions(result: Result) -> tuple[object, ...]:
         sample = result.run.subset and result.run.config.get("max_eval_samples")
-        return (
-            result.traits["scoring"],
-            result.traits["task.name"],
-            result.miniature,
-            result.run.subset,
-            sample,
-        )
+        return (result.traits["scoring"], result.traits["task.name"], result.miniature, result.run.subset, sample)
 
     for alike in grouped((result for result in results if result not in placed), conditions).values():
         systems = grouped(alike, lambda result: traits.without(result.traits))

@@ -41,10 +41,7 @@ def build_report(results_dir: Path, names: Sequence[str] | None = None) -> Path:
         write_atomically(folder / _MEMO, json.dumps(memo))
         results.problems += unreadable + tests.result() + undrawn
         _print_tables(console, results, shown, names)
-        board_tables, run_tables = (
-            list(map(tables.board_table, everything)),
-            tables.run_tables(results.current),
-        )
+        board_tables, run_tables = (list(map(tables.board_table, everything)), tables.run_tables(results.current))
         _write_tables(folder, results, everything, board_tables, run_tables)
         details = _details(results, shown)
         write_atomically(folder / "index.html", page(folder, results, board_tables, run_tables, charts, details))
@@ -87,11 +84,7 @@ def _print_tables(console: Console, results: Results, shown: list[Result], names
 
 
 def _write_tables(
-    folder: Path,
-    results: Results,
-    everything: list[Board],
-    wide: list[tables.Table],
-    long: list[tables.Table],
+    folder: Path, results: Results, everything: list[Board], wide: list[tables.Table], long: list[tables.Table]
 ) -> None:
     sections = ["# Results\n", tables.BOARD_KEY + "\n", *map(formats.markdown, wide)]
     sections += ["# By data set\n", tables.RUN_KEY + "\n", *map(formats.markdown, long)]

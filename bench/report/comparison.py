@@ -180,8 +180,7 @@ def _units(rows: Sequence[Row]) -> list[tuple[Row, str]]:
     """What is scored, with its hypothesis, in an order that both sides share."""
     units = [(rows[at], heard) for at, _, heard in scored_pairs(rows)]
     return sorted(
-        units,
-        key=lambda unit: (unit[0].parent_id or unit[0].audio_filepath, unit[0].text, unit[0].duration or 0),
+        units, key=lambda unit: (unit[0].parent_id or unit[0].audio_filepath, unit[0].text, unit[0].duration or 0)
     )
 
 

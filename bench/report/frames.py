@@ -18,27 +18,8 @@ from bench.report.rows import SCHEMA, read_rows
 
 Record = dict[str, object]
 
-_COUNTS = (
-    "rows",
-    "subset",
-    "errors",
-    "words",
-    "insertions",
-    "deletions",
-    "substitutions",
-    "audio_s",
-    "time_s",
-)
-_OTHERS = (
-    "wder",
-    "cpwer",
-    "aas_ms",
-    "truncated_rows",
-    "failed_rows",
-    "dropped_rows",
-    "llm_passes",
-    "total_rtfx",
-)
+_COUNTS = ("rows", "subset", "errors", "words", "insertions", "deletions", "substitutions", "audio_s", "time_s")
+_OTHERS = ("wder", "cpwer", "aas_ms", "truncated_rows", "failed_rows", "dropped_rows", "llm_passes", "total_rtfx")
 
 
 def load_results(results_dir: str | Path = "results") -> tuple[pd.DataFrame, pd.DataFrame]:

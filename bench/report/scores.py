@@ -83,10 +83,7 @@ def _score(path: Path, options: Options) -> ManifestScore | None:
         counts = scorer.count_rows(rows)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
-    measures = {
-        "plain_wer": options.plain and scorer.count_plain,
-        "cer": options.cer and scorer.count_characters,
-    }
+    measures = {"plain_wer": options.plain and scorer.count_plain, "cer": options.cer and scorer.count_characters}
     return ManifestScore(
         model=options.model or model,
         dataset=dataset,
@@ -134,6 +131,5 @@ def _setup(run: Run) -> str:
     settings = {key: run.config.get(key) for key in ("model", "decoding", "task", "engine", "batch_size")}
     signature = run.signature
     return json.dumps(
-        [settings, signature.model_revision, signature.hardware, signature.dtype, signature.code],
-        sort_keys=True,
+        [settings, signature.model_revision, signature.hardware, signature.dtype, signature.code], sort_keys=True
     )

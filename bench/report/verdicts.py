@@ -117,11 +117,7 @@ def _particulars(comparison: Comparison) -> Iterator[Table]:
     for pair in pairs:
         if pair.changes:
             rows = [
-                [
-                    Cell(one.id),
-                    Cell(_diff(pair, one)),
-                    Cell(f"{one.baseline_errors} -> {one.candidate_errors}"),
-                ]
+                [Cell(one.id), Cell(_diff(pair, one)), Cell(f"{one.baseline_errors} -> {one.candidate_errors}")]
                 for one in pair.changes[:_CHANGES_A_PAIR]
             ]
             title = f"Utterances that changed: {len(pair.changes):,}"

@@ -21,12 +21,7 @@ CUE_S = 10.0  # without the model's own word times, pieces this short keep sprea
 
 
 def transcribe_files(
-    files: list[Path],
-    config: RunConfig,
-    start_s: float,
-    end_s: float | None,
-    timed: bool,
-    timing: RunConfig | None,
+    files: list[Path], config: RunConfig, start_s: float, end_s: float | None, timed: bool, timing: RunConfig | None
 ) -> Iterator[Transcription]:
     """`timing` is a second pass for word times, since one answer cannot hold both speakers and times."""
     if timed and config.task.name not in ("speakers", "timestamps") and not config.model.max_clip_s:

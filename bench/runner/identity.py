@@ -26,17 +26,7 @@ from bench.paths import PACKAGE
 from bench.records import Signature
 from bench.runner.jobs import Job
 
-LIBRARIES = (
-    "torch",
-    "triton",
-    "transformers",
-    "tokenizers",
-    "datasets",
-    "soundfile",
-    "soxr",
-    "jiwer",
-    "kaldialign",
-)
+LIBRARIES = ("torch", "triton", "transformers", "tokenizers", "datasets", "soundfile", "soxr", "jiwer", "kaldialign")
 PRESENTATION = ("cli", "report")  # code that cannot change a stored number
 
 
@@ -85,10 +75,11 @@ def stored_config(config: RunConfig) -> dict[str, Any]:
 
 
 def pinned_config(job: Job) -> dict[str, Any]:
-    """With the revision that a Hub id stood for."""
+    """With the revisions that Hub ids stood for."""
     settings = stored_config(job.config)
     if job.model.source.on_hub:
         settings["model"]["revision"] = job.model.source.revision
+    settings["dataset"]["revision"] = job.corpus.commit
     return settings
 
 

@@ -62,12 +62,7 @@ def _fitting_suites(scores: list[ManifestScore]) -> Iterator[SuiteScore]:
 
     def fit(candidate: SuiteScore) -> tuple[bool, int, bool, int]:
         same_rules = candidate.suite.scoring == scores[0].scorer.version
-        return (
-            not candidate.missing,
-            len(candidate.scores.keys() - shown),
-            same_rules,
-            -len(candidate.missing),
-        )
+        return (not candidate.missing, len(candidate.scores.keys() - shown), same_rules, -len(candidate.missing))
 
     while candidates:
         best = max(candidates, key=fit)

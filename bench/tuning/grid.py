@@ -72,10 +72,7 @@ def split_rows(rows: Sequence[Row], seed: int) -> np.ndarray:
 
 def axes(outcomes: Sequence[Outcomes], tune: TuneConfig) -> tuple[list[float], list[float]]:
     def drawn(values: np.ndarray, fixed: tuple[float, ...]) -> list[float]:
-        return [
-            *fixed,
-            *(float(f"{value:.3g}") for value in (np.quantile(values, QUANTILES) if len(values) else ())),
-        ]
+        return [*fixed, *(float(f"{value:.3g}") for value in (np.quantile(values, QUANTILES) if len(values) else ()))]
 
     entropies = np.concatenate([one.entropies for one in outcomes])
     confidences = np.concatenate([one.confidences() for one in outcomes])

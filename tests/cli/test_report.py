@@ -38,16 +38,7 @@ def test_named_runs_are_printed_and_all_are_written(tmp_path, capsys, no_figures
     assert run(["report", str(tmp_path), "--run", str(named)]) == 0
     lines = capsys.readouterr().out.splitlines()
     (row,) = (line.split() for line in lines if line.startswith(("AR", "CTC", "Speculative")))
-    assert row[:3] + row[4:] == [
-        "Speculative",
-        "0.7/0.2",
-        "5.83",
-        "+5.00*",
-        "<.001",
-        "250.0",
-        "2.50x",
-        "25/50/25",
-    ]
+    assert row[:3] + row[4:] == ["Speculative", "0.7/0.2", "5.83", "+5.00*", "<.001", "250.0", "2.50x", "25/50/25"]
     assert [(one["wer"], one["speed_up"]) for one in stored_rows(tmp_path)] == [
         ("0.83", ""),
         ("0.83", "1.0"),

@@ -58,14 +58,7 @@ def test_json(tmp_path, score):
     )
     (found,), err = score(tmp_path, path, "--json", "--plain", "--cer")
     expected = {"model": GRANITE, "dataset": CLEAN, "wer": 25, "errors": 2, "words": 8, "substitutions": 2}
-    expected |= {
-        "insertions": 0,
-        "deletions": 0,
-        "rtfx": 10,
-        "scoring": "2026-08",
-        "plain_wer": 50,
-        "cer": 9.38,
-    }
+    expected |= {"insertions": 0, "deletions": 0, "rtfx": 10, "scoring": "2026-08", "plain_wer": 50, "cer": 9.38}
     assert {key: found[key] for key in expected} == expected
     assert err == ""
 

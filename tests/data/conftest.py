@@ -40,11 +40,7 @@ class Files:
     def rows(self, count):
         """Row n lasts n + 1 hundredths of a second."""
         return [
-            {
-                "audio": {"bytes": self.sound((n + 1) / 100), "path": f"{n}.flac"},
-                "id": f"u{n}",
-                "text": f"t {n}",
-            }
+            {"audio": {"bytes": self.sound((n + 1) / 100), "path": f"{n}.flac"}, "id": f"u{n}", "text": f"t {n}"}
             for n in range(count)
         ]
 

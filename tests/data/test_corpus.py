@@ -27,12 +27,7 @@ def test_audio_follows_its_row_across_shards_and_row_groups(files):
     files.hub("set", {("a", "test"): files.rows(20), ("a", "train"): files.rows(2)})
     corpus = files.open("set")
     selection = corpus.select(lambda text: text != "t 3", None, 0)
-    assert (corpus.label, corpus.has_words, selection.dropped, selection.subset) == (
-        "set_a_test",
-        False,
-        1,
-        False,
-    )
+    assert (corpus.label, corpus.has_words, selection.dropped, selection.subset) == ("set_a_test", False, 1, False)
     assert lengths(selection) == list(enumerate(n + 1 for n in range(20) if n != 3))
     assert lengths(selection, [2, 3, 3, 18]) == [(2, 3), (3, 5), (3, 5), (18, 20)]
     assert lengths(selection, []) == []
@@ -87,10 +82,7 @@ def test_a_bad_clip_fails_alone(files):
         ({"name": "c"}, "no name 'c'; set dataset.name to one of: a, b"),
         ({"name": "a"}, "several splits; set dataset.split to one of: test.clean, test.other"),
         ({"name": "b", "split": "test"}, "no split 'test'; set dataset.split to one of: dev"),
-        (
-            {"name": "b", "text_column": "x"},
-            "no column 'x'; set dataset.text_column to one of: 'audio', 'id'",
-        ),
+        ({"name": "b", "text_column": "x"}, "no column 'x'; set dataset.text_column to one of: 'audio', 'id'"),
         ({"name": "b", "speaker_pattern": "("}, "not a regular expression"),
         ({"name": "b", "piece_s": 60}, "needs references with times"),
     ],

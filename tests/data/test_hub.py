@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shlex
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,7 @@ from bench.config.dataset import DatasetConfig
 from bench.data.corpus import Corpus
 from bench.data.repository import explained
 from bench.errors import UserError
+from tests.clips import stored_runs
 from tests.families import COUNTER
 
 COMMIT = "c0ffee" + "0" * 34
@@ -46,12 +48,7 @@ class Handler(BaseHTTPRequestHandler):
 
         def entry(file):
             kind = "file" if file.is_file() else "directory"
-            return {
-                "type": kind,
-                "path": str(file.relative_to(root)),
-                "size": file.stat().st_size,
-                "oid": "0",
-            }
+            return {"type": kind, "path": str(file.relative_to(root)), "size": file.stat().st_size, "oid": "0"}
 
         if action == "paths-info":
             names = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["paths"]
@@ -122,15 +119,12 @@ def test_streamed_downloaded_and_offline_rows_agree(files, cache, monkeypatch):
     assert all(length == 160 * (int(name[1:]) + 1) for name, _, length in streamed[2])
     assert not list(cache.rglob("*.parquet"))
     assert read(config) == streamed
-    assert sorted(file.name for file in cache.rglob("*.parquet")) == [
-        "test-00000.parquet",
-        "test-00007.parquet",
-    ]
+    assert sorted(file.name for file in cache.rglob("*.parquet")) == ["test-00000.parquet", "test-00007.parquet"]
     go_offline(monkeypatch)
     assert read(config) == streamed
 
 
-def test_a_dry_run_downloads_no_audio_and_knows_the_run_that_did(files, cache, draftbench, monkeypatch):
+def test_a_dry_run_downloads_no_audio_and_a_runs_command_pins_the_commit(files, cache, draftbench, monkeypatch):
     monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
     files.hub("hub/org/set", {("a", "test"): files.rows(5)})
     job = *COUNTER, "dataset.path=org/set"
@@ -138,6 +132,9 @@ def test_a_dry_run_downloads_no_audio_and_knows_the_run_that_did(files, cache, d
     assert not list(cache.rglob("*.parquet"))
     draftbench(*job)
     assert draftbench("--dry-run", *job).out.startswith("done")
+    go_offline(monkeypatch)
+    command = shlex.split(stored_runs()[0][0].command)[1:]
+    assert f"dataset.revision={COMMIT}" in command and "stored earlier" in draftbench(*command).err
 
 
 def test_a_downloaded_set_is_read_when_the_hub_is_down(files, cache, monkeypatch):

@@ -16,11 +16,7 @@ def test_a_nemo_manifest_with_offsets(files):
         {"audio_filepath": str(files.root / "b.wav"), "text": "early", "duration": 1},
         {"audio_filepath": "b.wav", "text": "rest", "offset": 9},
     ]
-    assert files.read(files.jsonl("m.json", rows)) == [
-        ("late", (6, 2.5)),
-        ("early", (0, 1)),
-        ("rest", (9, 1)),
-    ]
+    assert files.read(files.jsonl("m.json", rows)) == [("late", (6, 2.5)), ("early", (0, 1)), ("rest", (9, 1))]
     assert files.open("m.json").label == "m"
 
 

@@ -41,11 +41,7 @@ def test_json_lines_as_people_save_them(files):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(st.text(" ab,;\"\n'é", max_size=8), min_size=1, max_size=4),
-    st.sampled_from(",;\t"),
-    st.booleans(),
-)
+@given(st.lists(st.text(" ab,;\"\n'é", max_size=8), min_size=1, max_size=4), st.sampled_from(",;\t"), st.booleans())
 def test_what_a_csv_writer_wrote_is_read_back(files, texts, delimiter, text_first):
     file = io.StringIO()
     rows = [("path", "text"), *(("a.wav", text) for text in texts)]
@@ -65,11 +61,7 @@ GOOD = '{"audio": "a.wav", "text": "x"}\n'
         ("m.csv", "path,text\na.wav,x\na.wav\n", "line 3: 'text' is missing"),
         ("m.csv", "path,text\n,x\n", "line 2: 'path' names no audio"),
         ("m.csv", "path,text,Text\na.wav,x,y\n", "two columns are named 'text'"),
-        (
-            "m.csv",
-            "path,said\na.wav,x\n",
-            "no text column; set dataset.text_column to one of: 'path', 'said'",
-        ),
+        ("m.csv", "path,said\na.wav,x\n", "no text column; set dataset.text_column to one of: 'path', 'said'"),
         ("m.csv", "path;text;offset\na.wav;x;1,500\n", "line 2: 'offset' is '1,500', not a number"),
         ("m.csv", "path,text\na.wav,café\n".encode("cp1252"), "line 2: not UTF-8"),
         ("m.csv", "path,text\na.wav,x\n".encode("utf-16"), "line 1: not UTF-8"),

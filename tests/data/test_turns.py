@@ -54,11 +54,7 @@ def test_the_ami_preset_joins_meetings_to_their_turns(files):
     meeting = {"audio": audio, "timestamps_start": [1.0], "timestamps_end": [4.0], "speakers": ["A"]}
     turns = [
         {"meeting_id": "EN2002b", "text": text, "begin_time": start, "end_time": end, "speaker_id": speaker}
-        for text, start, end, speaker in [
-            ("LAST", 14.0, 18.0, "A"),
-            ("SO YES", 1.0, 9.0, "A"),
-            ("NO", 8.0, 12.0, "B"),
-        ]
+        for text, start, end, speaker in [("LAST", 14.0, 18.0, "A"), ("SO YES", 1.0, 9.0, "A"), ("NO", 8.0, 12.0, "B")]
     ]
     path = files.hub(keys.pop("path"), {("ihm", "test"): [meeting]})
     keys |= {"references": str(files.hub(keys["references"], {("ihm", "test"): turns})), "piece_s": 10}

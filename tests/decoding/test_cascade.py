@@ -57,10 +57,7 @@ def test_verify_end_rejects_a_draft_that_is_cut_off(mini, speech, monkeypatch):
     monkeypatch.setattr("bench.decoding.cascade.Cascade._spell", lambda *_: " ".join(whole.split()[:3]))
     asked = "decoding=speculative decoding.ctc_threshold=-1 decoding.fallback=resume"
     assert mini.decode(speech[:1], asked)[0].route == "verify"
-    assert outcomes(mini.decode(speech[:1], f"{asked} decoding.verify_end=true"))[0][:2] == (
-        "fallback",
-        whole,
-    )
+    assert outcomes(mini.decode(speech[:1], f"{asked} decoding.verify_end=true"))[0][:2] == ("fallback", whole)
 
 
 @pytest.mark.parametrize("draft", ["char", "bpe"])
@@ -118,11 +115,7 @@ def test_a_draft_that_cannot_be_the_answer_is_refused(plus, method, task):
             "",
             "December 19, 2024.\nYou are Granite, developed by IBM. You are a helpful AI assistant<|end_of_text|>",
         ),
-        (
-            PLUS,
-            "task.keywords=[Ada]",
-            "@ Can you transcribe the speech into a written format? Keywords: Ada<",
-        ),
+        (PLUS, "task.keywords=[Ada]", "@ Can you transcribe the speech into a written format? Keywords: Ada<"),
     ],
 )
 def test_prompts(folder, settings, text):

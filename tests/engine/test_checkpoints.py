@@ -21,12 +21,7 @@ TRAITS = {
     "untied head": {"tie_word_embeddings": False},
     "YaRN": {"text": {"rope_parameters": YARN, "max_position_embeddings": 16384}},
     "heads of 64, 256 labels": {
-        "text": {
-            "num_attention_heads": 4,
-            "num_key_value_heads": 1,
-            "logits_scaling": 16.0,
-            "vocab_size": 2051,
-        },
+        "text": {"num_attention_heads": 4, "num_key_value_heads": 1, "logits_scaling": 16.0, "vocab_size": 2051},
         "encoder": {"output_dim": 256},
     },
     "tap of the input": {"like": PLUS, "encoder": {"cat_hidden_layers": [0]}},
@@ -86,10 +81,7 @@ def test_shards_load_beside_a_bpe_head(tmp_path, device, waves):
     for file in set(files.values()):
         save_file({name: weights[name] for name in weights if files[name] == file}, sharded / file, {"format": "pt"})
     (sharded / "model.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": files}))
-    save_file(
-        {"weight": torch.zeros(2049, 128), "bias": torch.eye(2049)[300].clone()},
-        sharded / "out_llm.safetensors",
-    )
+    save_file({"weight": torch.zeros(2049, 128), "bias": torch.eye(2049)[300].clone()}, sharded / "out_llm.safetensors")
     model = Loaded(sharded, device)
     assert_same(model.decode(waves, SCORED), Loaded(whole, device).decode(waves, SCORED))
     assert model.texts(waves[:1], "decoding=ctc decoding.draft=bpe") == [model.system.tokenizer.decode([299]).strip()]
@@ -101,10 +93,7 @@ def test_the_adapter_is_active_on_every_path(tmp_path, device, waves):
     )
     with pytest.raises(UserError, match="needs its LoRA adapter"):
         Loaded(adapted, device)
-    adapter, without = (
-        {},
-        Loaded(by_hand, device).texts(waves, "decoding.max_new_tokens=6 model.system_prompt=hi"),
-    )
+    adapter, without = ({}, Loaded(by_hand, device).texts(waves, "decoding.max_new_tokens=6 model.system_prompt=hi"))
 
     def merge(weights):
         for name in filter(re.compile(r".*self_attn\.[qv]_proj").match, list(weights)):

@@ -8,11 +8,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 @pytest.mark.parametrize(
     "settings",
-    [
-        "decoding=speculative decoding.num_beams=2",
-        "decoding=lossless decoding.repetition_penalty=2",
-        "batch_size=1",
-    ],
+    ["decoding=speculative decoding.num_beams=2", "decoding=lossless decoding.repetition_penalty=2", "batch_size=1"],
 )
 def test_nothing_compiles_or_is_captured_inside_the_clock(mini, speech, settings, monkeypatch):
     from triton import knobs

@@ -54,11 +54,7 @@ def test_frame_operations(random, dtype, dim):
     ours, theirs = (ops.Frames.of(counts, 200, 15, DEVICE) for ops in (fused, plain))
     qkv, distances = random(counts.sum(), 3, 2, dim), random(399, dim)
     assert_near(ours.attend(qkv, distances), theirs.attend(*exact(qkv, distances)), dtype)
-    x, taps, bias = (
-        random(counts.sum(), 96),
-        random(15, 96, dtype=torch.float32),
-        random(96, dtype=torch.float32),
-    )
+    x, taps, bias = (random(counts.sum(), 96), random(15, 96, dtype=torch.float32), random(96, dtype=torch.float32))
     assert_near(ours.convolve(x, taps, bias), theirs.convolve(*exact(x, taps, bias)), dtype)
 
 
@@ -70,11 +66,7 @@ def test_attention_over_the_cache(random, dtype, tiled, heads, kv_heads, dim):
     rows, positions = (torch.from_numpy(a).to(DEVICE) for a in (np.repeat([2, 0, 1], counts), ranges(first, counts)))
     angles = random(150, dim // 2, dtype=torch.float32)
     rotation = torch.stack([angles.cos(), angles.sin()], 1)
-    tensors = [
-        random(counts.sum(), heads + 2 * kv_heads, dim),
-        random(450, kv_heads, dim),
-        random(450, kv_heads, dim),
-    ]
+    tensors = [random(counts.sum(), heads + 2 * kv_heads, dim), random(450, kv_heads, dim), random(450, kv_heads, dim)]
     copies = exact(*tensors)
     wanted = plain.Tokens(table, rows, positions).attend(*copies, rotation, 0.1)
     found = fused.Tokens(table, rows, positions, counts if tiled else None).attend(*tensors, rotation, 0.1)

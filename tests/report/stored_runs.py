@@ -119,10 +119,5 @@ def store_suite(results_dir, method="ar", members=slice(None), suite="shortform_
 def store_failure(results_dir, error="out of memory"):
     folder = results_dir / "runs" / "broken-0123456789ab"
     folder.mkdir(parents=True)
-    facts = {
-        "label": "big model",
-        "error": error,
-        "created": "2026-11-02T10:00:00+00:00",
-        "command": "draftbench x=1",
-    }
+    facts = {"label": "big model", "error": error, "created": "2026-11-02T10:00:00+00:00", "command": "draftbench x=1"}
     (folder / "failure.json").write_text(json.dumps(facts))

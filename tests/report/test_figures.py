@@ -148,11 +148,7 @@ def test_the_miniature_is_named_as_one_and_never_among_published_models(tmp_path
 
 
 def test_files_are_redrawn_only_on_change_and_removed_with_their_chart(charts, tmp_path):
-    chart, memo, pdf = (
-        charts["rtfx-beams-corpus-clean-test"],
-        {},
-        tmp_path / "rtfx-beams-corpus-clean-test.pdf",
-    )
+    chart, memo, pdf = (charts["rtfx-beams-corpus-clean-test"], {}, tmp_path / "rtfx-beams-corpus-clean-test.pdf")
     (tmp_path / "mine.png").touch()
     assert canvas.save_charts([chart], tmp_path, memo) == ([chart], [])
     assert len(list(tmp_path.iterdir())) == 6

@@ -58,13 +58,7 @@ def test_in_a_browser_without_the_files_beside_it(report, tmp_path):
     page, linked = tmp_path / "alone.html", report[1]
     page.write_text(report[0].read_text().replace("</body>", PROBE + "</body>"))
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    options = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        f"--user-data-dir={tmp_path / 'profile'}",
-        *offline,
-    ]
+    options = ["--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}", *offline]
     command = [BROWSER, *options, "--dump-dom", f"{page.as_uri()}#run-{linked}"]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert json.loads(re.search(r"<body>(.*)</body>", dom, re.S)[1]) == {
@@ -96,10 +90,7 @@ def test_a_session_is_shown_whole(tmp_path):
         row.parent_id, row.chunk_index, row.text, row.pred_text = "call", index, "red green blue black", heard
     store_run(tmp_path, rows=rows)
     (worst,) = details(read_results(tmp_path / "runs").runs[0], 100).worst
-    assert worst.diff.steps == [
-        ("equal", "red green blue", "red green blue"),
-        ("substitute", "black", "pink"),
-    ]
+    assert worst.diff.steps == [("equal", "red green blue", "red green blue"), ("substitute", "black", "pink")]
 
 
 def test_cutting_a_long_text_invents_no_errors():

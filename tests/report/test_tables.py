@@ -78,28 +78,14 @@ def test_speed_is_never_best_against_other_hardware(tmp_path):
     store_run(tmp_path)
     store_run(tmp_path, rtfx=5000, signature={"hardware": "H100"})
     rows = cells(tables.board_table(boards(current(tmp_path))[0]))
-    assert {name: row["RTFx"].bold for name, row in rows.items()} == {
-        "AR, H100": False,
-        "AR, Test CPU": False,
-    }
+    assert {name: row["RTFx"].bold for name, row in rows.items()} == {"AR, H100": False, "AR, Test CPU": False}
 
 
 def test_task_metrics_spread_and_lost_rows_are_shown(tmp_path):
     store_run(tmp_path, wder=3.25, cpwer=9.5, aas_ms=41.0, spread=(0.8, 1, 1.25), truncated_rows=2, failed_rows=1)
     _, others = tables.run_tables(current(tmp_path))
-    assert [cell.text for cell in others.rows[0]] == [
-        "AR",
-        "3.25",
-        "9.50",
-        "41.00",
-        "100.0",
-        "80.0-125.0",
-        "3",
-    ]
-    assert others.notes == [
-        "Failed rows, scored as deletions: 1.",
-        "Transcripts cut off at the token limit: 2.",
-    ]
+    assert [cell.text for cell in others.rows[0]] == ["AR", "3.25", "9.50", "41.00", "100.0", "80.0-125.0", "3"]
+    assert others.notes == ["Failed rows, scored as deletions: 1.", "Transcripts cut off at the token limit: 2."]
 
 
 def test_a_terminal_table_folds_to_80_columns_and_loses_nothing(tmp_path):
@@ -138,11 +124,7 @@ def test_latex_compiles_whatever_the_names(tmp_path):
     store_suite(tmp_path)
     for model in (AWKWARD, "*star", "".join(map(chr, range(1, 400)))):
         store_run(
-            tmp_path,
-            model=model,
-            dataset=AWKWARD.replace("/", "")[:40],
-            notes=[AWKWARD],
-            signature={"dataset": "d"},
+            tmp_path, model=model, dataset=AWKWARD.replace("/", "")[:40], notes=[AWKWARD], signature={"dataset": "d"}
         )
     body = "".join(formats.latex(tables.board_table(one), tables.BOARD_KEY) for one in boards(current(tmp_path)))
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"

@@ -96,11 +96,7 @@ def test_unreadable_clips_count_as_deletions(draftbench, job, tmp_path):
         (tmp_path / f"data/{at}.wav").write_text("no audio")
     assert draftbench(*job).status == 0
     ((run, rows),) = stored_runs()
-    assert (run.failed_rows, run.deletions, run.words) == (
-        2,
-        4,
-        24,
-    )  # a letter and a number in each reference
+    assert (run.failed_rows, run.deletions, run.words) == (2, 4, 24)  # a letter and a number in each reference
     assert rows[5].failure and "0.wav" in " ".join(run.notes)
     scored = json.loads(draftbench("score", "results", "--json").out)[0]
     assert (scored["wer"], scored["rtfx"]) == (run.wer, pytest.approx(run.rtfx, abs=0.01))

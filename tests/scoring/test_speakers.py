@@ -60,12 +60,7 @@ def test_a_reference_without_labels_gives_no_figure():
 
 def test_shift_covers_the_ends_of_correct_words_once_each():
     reference = [Word("I", end_s=0.2), Word("don't", end_s=0.5), Word("know", end_s=0.9)]
-    hypothesis = [
-        Word("um", end_s=0.1),
-        Word("i", end_s=0.21),
-        Word("don't", end_s=0.45),
-        Word("go", end_s=5),
-    ]
+    hypothesis = [Word("um", end_s=0.1), Word("i", end_s=0.21), Word("don't", end_s=0.45), Word("go", end_s=5)]
     shift = word_shift_ms(reference, hypothesis, SCORER)
     assert (shift.value, shift.count) == (30, 2)
 

@@ -6,13 +6,7 @@ from bench.paths import CONFIGS
 from bench.scoring.suites import load_suite, suite_names
 from bench.scoring.wer import default_version
 
-SIZES = {
-    "longform": 11,
-    "multilingual": 13,
-    "shortform_2026_03": 8,
-    "shortform_2026_08": 7,
-    "shortform_2026_10": 9,
-}
+SIZES = {"longform": 11, "multilingual": 13, "shortform_2026_03": 8, "shortform_2026_08": 7, "shortform_2026_10": 9}
 
 
 def test_the_suites():

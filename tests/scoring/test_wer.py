@@ -47,9 +47,7 @@ def test_curly_apostrophes_cost_nothing_when_folded():
 
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize(
-    ("heard", "errors"),
-    [("7" * 5000, 2), ("no " * 60_000, 60_000), ("\ud800", 2)],
-    ids=lambda v: ascii(v)[:9],
+    ("heard", "errors"), [("7" * 5000, 2), ("no " * 60_000, 60_000), ("\ud800", 2)], ids=lambda v: ascii(v)[:9]
 )
 def test_an_absurd_hypothesis_is_wrong_words(version, heard, errors):
     assert Scorer(version).count("hello there", heard).errors == errors

@@ -72,10 +72,7 @@ def test_sessions_and_unreadable_clips_count_as_in_a_run(draftbench, tmp_path, s
 
 def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftbench, monkeypatch):
     result = draftbench("tune", *SMALL, "tune.confirm=2", "tune.max_wer_rise=10")
-    (grid, folder), record = (
-        latest_grid(),
-        json.loads(next(Path("results/tune").glob("*/tune.json")).read_text()),
-    )
+    (grid, folder), record = (latest_grid(), json.loads(next(Path("results/tune").glob("*/tune.json")).read_text()))
     assert result.status == 0
     assert {(-1, 2), (99, 0), (0.7, 0.2), (3, 0.1), (-1, 0.2), (0.7, 2)} <= grid.keys()
     assert record["chosen"]["wer_tuning"] <= 1.1 * record["ar"]["wer_tuning"]

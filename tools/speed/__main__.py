@@ -28,10 +28,7 @@ from tools.speed.workloads import Workload
 
 CUDA = torch.cuda.is_available()
 DEVICE = "cuda" if CUDA else "cpu"
-MINIATURES = {
-    False: ASSETS / "granite-mini",
-    True: Path(__file__).parents[2] / "tests/assets/granite-mini-plus",
-}
+MINIATURES = {False: ASSETS / "granite-mini", True: Path(__file__).parents[2] / "tests/assets/granite-mini-plus"}
 COLUMNS = (
     "Row", "RTFx", "Yardstick", "Ratio", "Required", "Seconds by stage", "Peak GB", "At limit", "WER",
     "Float32 WER", "Same as float32", "Same as yardstick",

@@ -104,12 +104,7 @@ def grow_encoder(full: Any, small: Any, rng: torch.Generator) -> None:
     if len(small.layers) % 2:
         raise ValueError("the encoder needs an even number of layers")
     heads = small.config.num_heads
-    groups = {
-        "to_q": (heads, 1),
-        "to_kv": (2 * heads, 1),
-        "to_out": (1, heads),
-        "up_conv": (2, 1),
-    }
+    groups = {"to_q": (heads, 1), "to_kv": (2 * heads, 1), "to_out": (1, heads), "up_conv": (2, 1)}
     for name in ("input_linear", "out", "out_mid"):
         widen(getattr(full, name), getattr(small, name), {})
     full.attention_dists.copy_(small.attention_dists)
@@ -150,12 +145,7 @@ def grow_llm(full: Any, small: Any, rng: torch.Generator) -> None:
     if small.rotary_emb.rope_type != "default":
         raise ValueError("only unscaled RoPE can be grown")
     heads, kv_heads = small.config.num_attention_heads, small.config.num_key_value_heads
-    groups = {
-        "q_proj": (heads, 1),
-        "k_proj": (kv_heads, 1),
-        "v_proj": (kv_heads, 1),
-        "o_proj": (1, heads),
-    }
+    groups = {"q_proj": (heads, 1), "k_proj": (kv_heads, 1), "v_proj": (kv_heads, 1), "o_proj": (1, heads)}
     for layer, run in zip(small.layers, runs(full.layers, small.layers), strict=True):
         old, new = layer.self_attn, run[0].self_attn
         step = new.head_dim // old.head_dim  # frequency i becomes frequency i * step
@@ -221,11 +211,7 @@ def full_config(small: PreTrainedConfig, dtype: torch.dtype) -> PreTrainedConfig
 
 
 @torch.no_grad()
-def grow(
-    model: PreTrainedModel,
-    device: str | torch.device,
-    dtype: torch.dtype = torch.bfloat16,
-) -> PreTrainedModel:
+def grow(model: PreTrainedModel, device: str | torch.device, dtype: torch.dtype = torch.bfloat16) -> PreTrainedModel:
     """Return a full-size model on `device` that computes the function of `model`."""
     small = copy.deepcopy(model).to(device, torch.float32)  # its queries get rescaled
     with torch.device("meta"):

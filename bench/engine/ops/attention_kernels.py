@@ -86,10 +86,7 @@ def over_cache(
     if tiles is None:
         first, count = tl.program_id(0).to(tl.int64), 1
     else:
-        first, count = (
-            tl.load(tiles + 2 * tl.program_id(0)),
-            tl.load(tiles + 2 * tl.program_id(0) + 1).to(tl.int32),
-        )
+        first, count = (tl.load(tiles + 2 * tl.program_id(0)), tl.load(tiles + 2 * tl.program_id(0) + 1).to(tl.int32))
     query, channel = tl.arange(0, QUERIES)[:, None], tl.arange(0, DIM)[None, :]
     token, head, real = query // GROUP, kv_head * GROUP + query % GROUP, query < count * GROUP
     q = tl.load(qkv + ((first + token) * (HEADS + 2 * KV_HEADS) + head) * DIM + channel, real, 0.0)

@@ -20,12 +20,7 @@ from bench.scoring.suites import Published, Suite
 
 _MOST_LABELS = 5  # of our own points
 _OURS: dict[str, Any] = {"color": COLOURS[1], "zorder": 3}
-_PUBLISHED: dict[str, Any] = {
-    "color": "#444444",
-    "fillstyle": "none",
-    "markeredgewidth": 0.7,
-    "markersize": 4,
-}
+_PUBLISHED: dict[str, Any] = {"color": "#444444", "fillstyle": "none", "markeredgewidth": 0.7, "markersize": 4}
 
 
 def leaderboard_charts(suite: Suite, view: View) -> Iterator[Chart]:

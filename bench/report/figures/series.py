@@ -11,16 +11,7 @@ from matplotlib.ticker import NullLocator
 
 from bench.report import traits
 from bench.report.boards import Entry
-from bench.report.figures.canvas import (
-    COLOURS,
-    DASHES,
-    MARKERS,
-    Chart,
-    add_legend,
-    is_narrow,
-    log_axis,
-    slug,
-)
+from bench.report.figures.canvas import COLOURS, DASHES, MARKERS, Chart, add_legend, is_narrow, log_axis, slug
 from bench.report.figures.views import View, entry_record
 from bench.report.results import Result, evenly, grouped
 from bench.report.traits import BATCH, BEAMS, VERSIONS
@@ -40,12 +31,7 @@ def scaling_charts(view: View, key: str) -> Iterator[Chart]:
         data, signature, notes = _lines(lines, [key], lambda entry: {quantity: value(entry)})
         title = f"RTFx against {quantity}: {view.title}"
         yield Chart(
-            slug("rtfx", quantity, view.title),
-            title,
-            signature,
-            data,
-            partial(_draw_scaling, x=quantity),
-            notes,
+            slug("rtfx", quantity, view.title), title, signature, data, partial(_draw_scaling, x=quantity), notes
         )
 
 
@@ -58,11 +44,7 @@ def history_charts(runs: Sequence[Result]) -> Iterator[Chart]:
 
     def version(entry: Entry) -> dict[str, object]:
         result = entry.results[0]
-        return {
-            "created": result.created,
-            "commit": result.run.commit,
-            **{key: entry.traits[key] for key in VERSIONS},
-        }
+        return {"created": result.created, "commit": result.run.commit, **{key: entry.traits[key] for key in VERSIONS}}
 
     for (dataset, *_), lines in grouped(reruns, conditions).items():
         data, signature, notes = _lines([[Entry([one]) for one in line] for line in lines], VERSIONS, version)

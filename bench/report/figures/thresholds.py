@@ -43,14 +43,7 @@ def swept_charts(view: View) -> Iterator[Chart]:
     for plane in {plane.entries[0].traits["model"]: plane for plane in planes}.values():
         draw = partial(_draw_maps, speed="rtfx", speed_label="RTFx (measured)")
         title = f"WER and RTFx by threshold: {view.title}"
-        yield Chart(
-            slug("thresholds", view.title),
-            title,
-            plane.signature(),
-            plane.frame(),
-            draw,
-            [_OFF, *plane.notes],
-        )
+        yield Chart(slug("thresholds", view.title), title, plane.signature(), plane.frame(), draw, [_OFF, *plane.notes])
 
 
 def _is_a_plane(cells: pd.DataFrame) -> bool:
