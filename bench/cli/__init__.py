@@ -11,6 +11,8 @@ COMMANDS = ("score", "report", "compare", "eval", "transcribe", "tune", "check")
 
 def run(argv: list[str]) -> int:
     """Run a command line and return its exit status."""
+    if argv[:1] in (["-m"], ["--multirun"]) and argv[1:2] == ["tune"]:
+        argv = ["tune", argv[0], *argv[2:]]
     command, arguments = (argv[0], argv[1:]) if argv and argv[0] in COMMANDS else ("sweep", argv)
     try:
         return import_module(f"bench.cli.{command}").main(arguments)

@@ -1,28 +1,38 @@
 """draftbench compare: a regression check for CI."""
 
 import argparse
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rich.console import Console
 
+from bench.errors import UserError
 from bench.report import verdicts
-from bench.report.comparison import Rules, compare
+from bench.report.comparison import Comparison, Rules, compare
 from normalizer import VERSIONS
 
 
 def main(argv: list[str]) -> int:
     options = _parser().parse_args(argv)
-    rules = Rules(options.wer_tolerance, options.rtfx_tolerance, options.wer_only, options.scoring)
-    comparison = compare(options.baseline.expanduser(), options.candidate.expanduser(), rules)
+    rules = Rules(options.wer_tolerance, options.rtfx_tolerance, options.wer_only, options.scoring, options.strict)
     outputs = [(options.markdown, verdicts.as_markdown), (options.json, verdicts.as_json)]
+    try:
+        comparison = compare(options.baseline.expanduser(), options.candidate.expanduser(), rules)
+    except UserError as error:
+        _write(Comparison(rules, [], [str(error)], []), outputs)  # or a pipeline would post an older summary
+        raise
     if all(target != "-" for target, _ in outputs):
         verdicts.print_comparison(Console(highlight=False), comparison)
+    _write(comparison, outputs)
+    return comparison.exit_status
+
+
+def _write(comparison: Comparison, outputs: Sequence[tuple[str | None, Callable[[Comparison], str]]]) -> None:
     for target, render in outputs:
         if target == "-":
             print(render(comparison), end="")
         elif target:
             Path(target).expanduser().write_text(render(comparison), encoding="utf-8")
-    return comparison.exit_status
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     add("baseline", type=Path, metavar="BASELINE")
     add("candidate", type=Path, metavar="CANDIDATE")
     add("--wer-only", action="store_true", help="leave RTFx out, as on shared CI machines")
+    add("--strict", action="store_true", help="fail on any rise in WER above the tolerance, significant or not")
     tolerances = {
         "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER that always passes"),
         "--rtfx-tolerance": ("PERCENT", Rules.rtfx_tolerance, "the fall in RTFx, beyond its spread, that passes"),

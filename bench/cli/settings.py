@@ -19,7 +19,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
 from bench.config.checks import check_tune, check_values
@@ -33,6 +33,7 @@ from bench.scoring.suites import load_suite
 MOST_JOBS = 10_000
 CHOOSES = {"model.id": "model", "dataset.path": "dataset", "suite": "dataset"}
 SENTENCES = ("task.instruction", "model.system_prompt")  # a comma in one sweeps only with -m
+LISTS = ("task.keywords", "tune.ctc_thresholds", "tune.confidence_thresholds")  # a,b is one value of these
 
 
 @dataclass
@@ -80,13 +81,13 @@ def search_path(config_dir: Path | None) -> list[str]:
 def _sweep_lines(arguments: Sequence[str], multirun: bool, config_dir: Path | None) -> list[list[str]]:
     """The overrides of each job."""
     given = [_parse(argument, multirun) for argument in [*_with_files(arguments), *search_path(config_dir)]]
+    choosing = [override for override in given if override.key_or_group == "experiment"]
     if swept := [override for override in given if override.is_sweep_override()]:
-        if not multirun:
+        if not (multirun or choosing):
             raise UserError(f"{swept[0].input_line} is a sweep: add -m, or quote the value inside the argument")
         if endless := [override for override in swept if not override.is_discrete_sweep()]:
             raise UserError(f"{endless[0].input_line} is no list of values: use a,b,c or range(start,stop,step)")
     lines = []
-    choosing = [override for override in given if override.key_or_group == "experiment"]
     for experiment in _grid(choosing):
         rest = [override for override in given if override not in choosing]
         lines += _grid(_completed([*(_parse(line, False) for line in experiment), *rest]))
@@ -133,7 +134,8 @@ def _completed(given: list[Override]) -> list[Override]:
         members = load_suite(suite.get_value_element_as_str())
         if not any(override.key_or_group == "dataset" for override in given):
             given.insert(0, _parse(f"dataset={','.join(members.presets)}", True))
-        if "scoring" not in keys:
+        # An experiment's suite lends its rules to no other data; one that the user names does.
+        if "scoring" not in keys and ("suite" in keys or not keys & {"dataset", "dataset.path"}):
             given.append(_parse(f"scoring={members.scoring}", False))
     return given
 
@@ -149,7 +151,11 @@ def _parse(argument: str, multirun: bool) -> Override:
     key, equals, value = argument.partition("=")
     if not equals:
         raise UserError(f"{argument!r} is not a command, KEY=VALUE or a YAML file; see draftbench --help")
-    parser = OverridesParser.create()
+    if key.lstrip("+") in _known_keys():  # Hydra's + is for keys that do not exist yet
+        key = key.lstrip("+")
+    if key in LISTS and value != "null" and not value.startswith(("[", "${")):
+        value = f"[{value}]"
+    argument, parser = f"{key}={value}", OverridesParser.create()
     if multirun or key not in SENTENCES or value.startswith(("'", '"')):
         with suppress(HydraException):
             return parser.parse_override(argument)
@@ -202,6 +208,8 @@ def _one_line(error: BaseException) -> str:
         return f"there is no {group} {name!r}: choose from {', '.join(error.options)}{hint.get(group, '')}"
     if unknown := re.match(r"Could not override '(.+?)'", text):
         return _no_such_key(unknown[1])
+    if isinstance(cause := error.__cause__ or error.__context__, ConfigKeyError):
+        return f"{text.partition(':')[0]}, {_no_such_key(str(cause.full_key))}"
     lines = [str(one).strip().splitlines() for one in (error, error.__cause__) if one and str(one).strip()]
     if isinstance(error, YAMLError):
         return " ".join(text.split())

@@ -1,5 +1,6 @@
 """`draftbench [-m] KEY=VALUE...`: one run or a sweep, then the report."""
 
+import sys
 import textwrap
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bench import __version__
 from bench.cli.arguments import configure_libraries, read_arguments, settings_parser
+from bench.config.checks import KEYS_OF_METHOD, SEARCH_KEYS
 from bench.paths import CONFIGS
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     args = parser.parse_intermixed_args(argv)
 
+    if args.cfg and "job" in args.settings:  # as Hydra spells it
+        args.settings.remove("job")
     arguments = args.settings or ([] if args.cfg else ["experiment=demo"])
     settings = read_arguments(args, arguments)
     if args.cfg:
@@ -53,6 +57,7 @@ def main(argv: list[str]) -> int:
         return 0
     configure_libraries()
     configs = [one.run for one in settings]
+    _note_ignored_keys(arguments, configs)
     if args.dry_run:
         return _list(configs)
     hydra_arguments = [argument for argument in arguments if argument.lstrip("+").startswith(("hydra/", "hydra."))]
@@ -60,6 +65,14 @@ def main(argv: list[str]) -> int:
     if "experiment=demo" in arguments and configs[0].model.id == "bundled:granite-mini":
         print(REAL_THING)
     return status
+
+
+def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None:
+    methods = {config.decoding.method for config in configs}
+    used = {key for method in methods for key in KEYS_OF_METHOD.get(method, (*SEARCH_KEYS, "draft"))}
+    typed = (argument.partition("=")[0].partition("decoding.")[2] for argument in arguments)
+    if ignored := [key for key in typed if key in KEYS_OF_METHOD["speculative"] and key not in used]:
+        print(f"Note: decoding.{ignored[0]} changes nothing here: did you mean decoding=speculative?", file=sys.stderr)
 
 
 def _run(configs: list["RunConfig"], tune: "TuneConfig", hydra_arguments: list[str], config_dir: Path | None) -> int:

@@ -49,6 +49,8 @@ def check_values(config: RunConfig) -> None:
     for key, (least, most) in RANGES.items():
         if (value := attrgetter(key)(config)) is not None and not least <= value <= most:
             raise UserError(f"{key}={value} must be at least {least}" + f" and at most {most}" * (most < math.inf))
+    if not config.results_dir.strip():
+        raise UserError("results_dir is empty: name a folder, or . for this one")
     size = str(config.batch_size)
     if size != "auto" and not (size.isdecimal() and 1 <= int(size) <= MOST_BATCH):
         raise UserError(f"batch_size={size} must be auto or a whole number from 1 to {MOST_BATCH}")

@@ -75,6 +75,8 @@ def _parts(path: Path, has_references: bool) -> dict[str, Path]:
         return {"": path}
     tables = tables or [child for child in children if child.suffix.lower() in TIMED_SUFFIXES]
     if not tables and not any(path.rglob("metadata.*")) and (audio := audio_files(path)):
+        if any(path.glob("LibriSpeech/*/*/*/*.trans.txt")):  # where its archive was unpacked
+            return _parts(path / "LibriSpeech", has_references)
         if not any(map(_text_beside, audio)):
             raise UserError(
                 f"{path} has audio but no references; put each file's text in a .txt file of the same name, "

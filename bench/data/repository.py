@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from typing import IO, Protocol
 from bench.errors import UserError
 
 AUDIO_FOLDERS = ("", "audio", "clips", "wav", "wavs")  # beside a table that gives bare file names
-SMALL_BYTES = 2**24
+SMALL_BYTES = 2**29
 SECRETS = re.compile(r"\bhf_\w{20,}|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=\S\?)\S*=\S+")
 
 
@@ -54,7 +55,9 @@ class Folder:
 
     def find(self, audio: str, table: str) -> str | None:
         # os.path takes a tenth of pathlib's time, and this runs for every row.
-        for name in dict.fromkeys((audio, os.path.expanduser(audio.replace("\\", "/")))):  # noqa: PTH111
+        plain = os.path.expanduser(audio.replace("\\", "/"))  # noqa: PTH111
+        # macOS and Windows spell accents differently, and a copy keeps the spelling.
+        for name in dict.fromkeys((audio, plain, *(unicodedata.normalize(form, plain) for form in ("NFC", "NFD")))):
             for base in (os.path.dirname(table), *self._bases):  # noqa: PTH120
                 if os.path.isfile(file := os.path.join(base, name)):  # noqa: PTH113, PTH118
                     return file

@@ -17,6 +17,7 @@ from bench.report.grids import read_grids
 from bench.report.page import page
 from bench.report.paired import add_paired_tests
 from bench.report.results import Result, Results, read_results
+from bench.report.traits import GATE
 from bench.store.files import write_atomically
 
 DETAILED_RUNS = 20  # the page lists the utterances of this many: the runs named, then the newest
@@ -32,6 +33,12 @@ def build_report(results_dir: Path, names: Sequence[str] | None = None) -> Path:
     with FileLock(results_dir / ".report.lock"):  # read under it too, so that the last writer has every run
         results = read_results(results_dir / "runs")
         grids, unreadable = read_grids(results_dir / "tune")
+        flattered = {name for grid in grids for name in grid.flattered}
+        for result in results.runs:
+            if result.name in flattered and result.traits[GATE] is not None:
+                result.run.notes.append(
+                    "A tuning chose these thresholds on half of these rows; it has the held-out WER."
+                )
         shown = results.current if names is None else [one for one in results.runs if one.name in names]
         everything = boards(results.current)
         memo = _read_memo(folder / _MEMO)
@@ -51,10 +58,9 @@ def build_report(results_dir: Path, names: Sequence[str] | None = None) -> Path:
     formats.print_line(console, f"Page:    {folder / 'index.html'}", wrap=False)
     formats.print_line(console, f"Tables:  {folder / 'results.csv'}, .md and .tex", wrap=False)
     if charts:
-        others = f" and {len(charts) - 1} more" * (len(charts) > 1)
-        formats.print_line(
-            console, f"Figures: {folder / charts[0].name}.png{others}, each with PDF and CSV", wrap=False
-        )
+        ours = (chart for chart in charts for one in shown[-1:] if one.name in " ".join(chart.data.get("runs", [])))
+        first, others = folder / next(ours, charts[0]).name, f" and {len(charts) - 1} more" * (len(charts) > 1)
+        formats.print_line(console, f"Figures: {first}.png{others}, each with PDF and CSV", wrap=False)
     return folder
 
 

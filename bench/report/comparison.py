@@ -29,6 +29,7 @@ class Rules:
     rtfx_tolerance: float = 10.0  # in percent
     wer_only: bool = False
     scoring: str | None = None  # rescores both sides
+    strict: bool = False  # a rise in WER need not be significant
 
 
 @dataclass(frozen=True)
@@ -125,8 +126,8 @@ def _judge(pair: Pair, old: Side, new: Side, rules: Rules) -> None:
     stored = bool(old.result) and old.rules == (version, language)
     pair.wer, pair.changes = _accuracy(before, after, shared_scorer(version, language), stored, rules)
     if pair.wer.test.difference > rules.wer_tolerance and not pair.wer.regressed:
-        pair.notes.append("The WER rose by more than the tolerance, but the paired test cannot tell that from chance.")
-    if pair.wer.regressed and not pair.wer.test.significant:
+        pair.notes.append("The WER rose by more than the tolerance, but that may be chance; --strict fails on it.")
+    if pair.wer.regressed and not (pair.wer.test.significant or rules.strict):
         pair.notes.append("The rise is too great for chance on these rows, though few speakers or recordings have it.")
     if old.manifest.samefile(new.manifest) or (old.result and new.result and old.result.run == new.result.run):
         pair.notes.append("The baseline and the candidate are the same run.")
@@ -212,7 +213,7 @@ def _accuracy(
         wer_interval(old_errors, words, groups),
         wer_interval(new_errors, words, groups),
         test,
-        test.difference > rules.wer_tolerance and real,
+        test.difference > rules.wer_tolerance and (real or rules.strict),
         scorer.version,
         scorer.language,
     )

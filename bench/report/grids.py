@@ -22,6 +22,7 @@ class Grid:
     signature: str
     notes: list[str]
     cells: pd.DataFrame
+    flattered: list[str]  # the confirming runs, if the choice saw some of their rows
 
 
 def read_grids(tune_dir: Path) -> tuple[list[Grid], list[str]]:
@@ -45,4 +46,5 @@ def _read_grid(folder: Path) -> Grid:
     title = ", ".join(datasets) if len(datasets) < 3 else f"{len(datasets)} data sets"
     signature = ", ".join(traits.phrase(key, str(facts[key])) for key in ("model", "hardware", "scoring"))
     notes = [f"From the tuning {facts['label']}.", *map(str, facts["notes"])]
-    return Grid(folder.name, title, signature, notes, cells.drop_duplicates(THRESHOLDS))
+    flattered = facts.get("runs", []) if facts.get("tuned_on", "").startswith("half") else []
+    return Grid(folder.name, title, signature, notes, cells.drop_duplicates(THRESHOLDS), flattered)

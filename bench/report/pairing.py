@@ -11,6 +11,7 @@ from bench.report.results import Result, grouped, read_result, read_results
 from bench.report.scores import Identity, identify
 from bench.store.manifests import find_manifests, manifest_stem
 from bench.store.runs import RECORD
+from bench.text import some_of
 
 _RUN_FOLDER = re.compile(r"/runs/[^/]+-[0-9a-f]{12}/")  # without a run record, it is unfinished
 _ENVIRONMENT = ("revision", "hardware", "dtype", "scoring", *traits.VERSIONS)
@@ -103,9 +104,20 @@ def _pair_runs(olds: list[Side], news: list[Side], pairing: Pairing) -> None:
             if new := latest.get(variant) or (spare.pop() if spare else None):
                 pairing.pairs.append((_on_like_hardware(runs, new), new))
             else:
-                pairing.problems.append(f"the candidate has no up-to-date run like {runs[-1].manifest.parent}")
+                pairing.problems.append(_unmatched(runs[-1], news))
         pairing.notes += [f"{side.manifest.parent} has no baseline." for side in spare]
     pairing.notes += [f"{same[-1].manifest.parent} has no baseline." for same in offered.values()]
+
+
+def _unmatched(old: Side, news: list[Side]) -> str:
+    def differing(new: Side) -> list[str]:
+        assert old.result and new.result
+        ours, theirs = old.result.traits, new.result.traits
+        return [key for key in ours if key not in _ENVIRONMENT and ours[key] != theirs.get(key)]
+
+    nearest = min((differing(new) for new in news if new.identity.dataset == old.identity.dataset), key=len, default=[])
+    hint = f"; the nearest differs in {some_of(nearest)}" * bool(nearest)
+    return f"the candidate has no up-to-date run like {old.manifest.parent}{hint}"
 
 
 def _code(side: Side) -> object:

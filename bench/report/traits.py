@@ -110,7 +110,7 @@ def common(systems: Sequence[Traits], ignored: Sequence[str] = ()) -> str:
     return ", ".join(
         phrase(key, value)
         for key, value in shared.items()
-        if key in _ALWAYS_STATED or value != _defaults().get(key, value)
+        if key in _ALWAYS_STATED or value not in (None, _defaults().get(key, value))
     )
 
 

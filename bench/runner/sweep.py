@@ -162,5 +162,8 @@ def describe(job: Job) -> str:
 
 
 def _reason(error: Exception) -> str:
-    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    text = str(error)
+    if not isinstance(error, UserError):
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        text = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {text}"
     return SECRETS.sub("***", " ".join(text.split()))[:500]

@@ -15,7 +15,7 @@ from transformers import AutoConfig
 from bench.config.run import ModelConfig
 from bench.engine.checkpoint import BPE_HEAD_FILE
 from bench.errors import UserError
-from bench.paths import BUNDLED, locate
+from bench.paths import BUNDLED, CONFIGS, locate
 from bench.records import is_miniature
 
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
@@ -86,6 +86,8 @@ def find_model(model: ModelConfig) -> Source:
         name, revision = folder.resolve().name, _digest(folder, files)
     elif model.id.startswith((".", "/", "~", BUNDLED)) or model.id.count("/") > 1 or folder.exists():
         raise UserError(f"model.id={model.id} is not a folder")
+    elif (CONFIGS / "model" / f"{model.id}.yaml").is_file():
+        raise UserError(f"{model.id} is a preset, for model={model.id}; an id is a folder, or as on the Hub: org/name")
     else:
         folder = _snapshot(
             model.id, model.revision, SMALL_FILES + ["*.py"] * model.trust_remote_code, tqdm_class=_NoBar

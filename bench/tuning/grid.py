@@ -59,15 +59,20 @@ class Share:
 
 
 def split_rows(rows: Sequence[Row], seed: int) -> np.ndarray:
-    """A mask of half the rows. Sessions stay whole, and so do speakers where there are enough of them."""
+    """A mask of rows with about half the words. Sessions stay whole, and so do speakers if there are enough."""
     units = [row.group or f"row {at}" for at, row in enumerate(rows)]
     if len(set(units)) < LEAST_GROUPS_TO_SPLIT:
         units = [row.parent_id or f"row {at}" for at, row in enumerate(rows)]
-    order = sorted(set(units), key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest())
-    if len(order) < 2:
+    words = dict.fromkeys(units, 0)
+    for unit, row in zip(units, rows, strict=True):
+        words[unit] += row.ref_words or 1
+    if len(words) < 2:
         raise UserError("tuning needs at least two rows or sessions, or tune.validation_split")
-    half = set(order[::2])
-    return np.array([unit in half for unit in units])
+    sides, totals = {}, [0, 0]
+    for unit in sorted(words, key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest()):
+        sides[unit] = totals[1] < totals[0]  # to the lighter side, so that two long recordings are parted
+        totals[sides[unit]] += words[unit]
+    return np.array([not sides[unit] for unit in units])
 
 
 def axes(outcomes: Sequence[Outcomes], tune: TuneConfig) -> tuple[list[float], list[float]]:

@@ -10,3 +10,4 @@ hydra:
       decoding.num_beams: 1,2
 tune:
   after_sweep: true
+  confirm: 1

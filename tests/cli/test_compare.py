@@ -36,6 +36,8 @@ def compare(capsys):
     [
         ({}, [], 0),
         ({"wrong": 6}, [], 0),
+        ({"wrong": 6}, ["--strict"], 1),
+        ({}, ["--strict", "--wer-tolerance", "0"], 0),
         ({"wrong": 0, "rtfx": 900}, [], 0),
         ({"wrong": 30}, [], 1),
         ({"wrong": 30}, ["--wer-tolerance", "5"], 0),
@@ -105,6 +107,20 @@ def test_a_missing_run_never_passes_but_a_new_one_does(old, new, compare):
     assert compare(new, old)[0] == 0
     store_run(new, wrong=30, signature=NEW_CODE)
     assert compare(old, new)[0] == 1
+
+
+def test_a_changed_setting_is_named(old, new, compare):
+    for folder, limit in ((old, 200), (new, 40)):
+        store_run(folder, "ctc")
+        store_run(folder, decoding={"max_new_tokens": limit})
+    assert compare(old, new)[1]["problems"][0].endswith("the nearest differs in decoding.max_new_tokens")
+
+
+def test_the_summary_is_written_even_if_every_job_failed(old, new, tmp_path):
+    store_run(old)
+    store_failure(new)
+    assert run(["compare", str(old), str(new), "--markdown", str(tmp_path / "summary.md")]) == 2
+    assert "out of memory" in (tmp_path / "summary.md").read_text()
 
 
 def test_a_failed_or_unreadable_candidate_never_passes(old, new, compare):

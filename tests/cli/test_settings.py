@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from bench.cli.settings import read_settings
 from bench.config.checks import check_values
 from bench.config.overrides import literal
+from bench.errors import UserError
 from bench.paths import CONFIGS
 from tests.models import PLUS
 
@@ -87,6 +88,37 @@ def test_a_users_own_presets(tmp_path):
     (tmp_path / "dataset").mkdir()
     (tmp_path / "dataset/calls.yaml").write_text("path: /data/calls.csv\nlanguage: de\n")
     assert read_settings(["dataset=calls"], config_dir=tmp_path)[0].dataset.language == "de"
+    (tmp_path / "dataset/calls.yaml").write_text("path: /data/calls.csv\nlangauge: de\n")
+    with pytest.raises(UserError, match=r"dataset/calls.*did you mean dataset.language"):
+        read_settings(["dataset=calls"], config_dir=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("typed", "spelled"),
+    [
+        ("tune.ctc_thresholds=0.5,0.9", "tune.ctc_thresholds=[0.5,0.9]"),
+        ("task.keywords=Ada Lovelace,Müller", "task.keywords=['Ada Lovelace','Müller']"),
+        ("+batch_size=4", "batch_size=4"),
+    ],
+)
+def test_what_people_type_means_what_hydra_spells(typed, spelled):
+    assert read_settings([typed]) == read_settings([spelled]) != read_settings([])
+
+
+def test_an_experiment_takes_lists_and_leaves_ones_own_data_its_scoring():
+    own = read_settings(["experiment=leaderboard", "dataset.path=a,b"])
+    assert [(one.dataset.path, one.scoring) for one in own] == [("a", "auto"), ("b", "auto")]
+    assert (
+        read_settings(["experiment=leaderboard", "suite=shortform_2026_03", "dataset.path=a"])[0].scoring == "2026-03"
+    )
+
+
+def test_hydras_habits_work_and_an_idle_key_is_named(draftbench):
+    assert draftbench("--cfg", "job").out == draftbench("--cfg").out
+    assert "no thresholds to tune" in draftbench("-m", "tune", *MINI, "decoding=ar,ctc").err
+    line = "--dry-run", "-m", *MINI, "decoding.ctc_threshold=0.5,0.9"
+    assert "ctc_threshold changes nothing" in draftbench(*line).err
+    assert draftbench(*line, "decoding=ar,speculative").err == ""
 
 
 @pytest.mark.parametrize(
@@ -112,6 +144,8 @@ def test_a_users_own_presets(tmp_path):
         ([*MINI, "decoding=lossless", "decoding.num_beams=2"], "is greedy"),
         ([*MINI, "model.family=json.loads"], "not a subclass"),
         (["-m", *MINI, "dataset.split=test,train"], "train"),
+        (["model.id=granite-mini"], "is a preset"),
+        (["results_dir="], "results_dir is empty"),
         (["model.id=./nowhere"], "is not a folder"),
         (["model.id=."], "has no config.json"),
         ([f"model.id={PLUS}", "dataset=demo_clean", "task=timestamps"], "needs references with word times"),

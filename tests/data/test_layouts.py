@@ -80,6 +80,12 @@ def test_audio_with_a_text_file_beside_it(files):
     assert (files.read("calls"), files.read("calls", split="dev")) == ([("buy", (0, 2))], [("Hello, world", (0, 1))])
 
 
+@pytest.mark.parametrize(("stored", "typed"), [("e\u0301", "\u00e9"), ("\u00e9", "e\u0301")])
+def test_an_accent_in_a_files_name_may_be_spelled_either_way(files, stored, typed):
+    files.audio(f"caf{stored}.wav", 1)
+    assert files.read(files.write("m.csv", f"path,text\ncaf{typed}.wav,x\n")) == [("x", (0, 1))]
+
+
 def test_a_split_column(files):
     files.write("m.csv", "path,text,split\na.wav,x,train\nb.wav,y,test\n")
     assert files.read("m.csv") == [("y", (0, 10))]
@@ -92,6 +98,7 @@ def test_a_librispeech_tree(files):
         files.write(f"LibriSpeech/{subset}/19/198/19-198.trans.txt", f"19-198-0000 IN {subset}\n")
     for path, split in (("", "test-clean"), ("test-clean", None), ("test-clean/19/198", None)):
         assert files.read(f"LibriSpeech/{path}", split=split) == [("IN test-clean", (0, 1))]
+    assert files.read(".", split="dev-clean") == [("IN dev-clean", (0, 1))]
     assert files.select("LibriSpeech/dev-clean").utterances[0].speaker == "19"
     with pytest.raises(UserError, match="one of: dev-clean, test-clean"):
         files.open("LibriSpeech")

@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import pytest
 from hypothesis import given
@@ -126,6 +126,17 @@ def test_stages_differ_without_colour_and_add_up_to_the_time(charts):
     assert ar.iloc[4:].sum() == pytest.approx(36)
     bars = [container[0] for container in drawn(chart).axes[0].containers]
     assert len({(bar.get_hatch(), bar.get_facecolor()[0] > 0.5) for bar in bars}) == len(bars) == 3
+
+
+def test_crowded_bars_show_the_same_systems_on_each_set_beside_their_ar(tmp_path):
+    for dataset, batch, beams in product("abcd", (8, 32), (1, 2)):
+        setup = {"dataset": dataset, "config": {"batch_size": batch}}
+        store_run(tmp_path, decoding={"num_beams": beams}, **setup)
+        for gate in (0.7, 3):
+            store_run(tmp_path, "speculative", decoding={"num_beams": beams, "ctc_threshold": gate}, **setup)
+    bars = charts_of(tmp_path)["time-by-stage-4-data-sets"].data.query("drawn")
+    assert len(bars) == 24 and set(bars.system.value_counts()) == {4}
+    assert all("AR," + system.partition(",")[2] in set(bars.system) for system in bars.system)
 
 
 def test_published_models_are_marked_as_run_elsewhere_and_all_numbered(charts):

@@ -25,6 +25,7 @@ def test_runs_and_tunings_of_format_1_are_scored_reported_and_compared(draftbenc
     )
     assert draftbench("compare", SAMPLES, "results").status == draftbench("report").status == 0
     assert list(Path("results/report").glob("tune-*.pdf"))
+    assert Path("results/report/results.csv").read_text().count("A tuning chose") == 1
 
 
 def test_a_trace_of_format_1():

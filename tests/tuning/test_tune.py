@@ -122,6 +122,12 @@ def test_held_out_rows_have_no_say():
     assert front(points) == [lucky, good, ar]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_long_recordings_fall_on_both_sides(seed):
+    rows = [Row(str(at), 1, 1, "", "", ref_words=words) for at, words in enumerate([10] * 20 + [400, 900])]
+    assert split_rows(rows, seed)[-2:].sum() == 1
+
+
 def test_speakers_stay_on_one_side_of_a_seeded_split():
     rows = [Row(str(at), 1, 1, "", "", speaker=str(at % 12)) for at in range(60)]
     half = split_rows(rows, 0)

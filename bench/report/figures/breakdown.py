@@ -12,7 +12,6 @@ from bench.report.figures.tradeoff import short_label
 from bench.report.figures.views import View
 from bench.report.results import Result, evenly, grouped
 from bench.report.tables import CASCADE
-from bench.scoring.pareto import pareto_front
 
 # Neighbours differ in lightness and in hatch, so that the bars survive greyscale.
 _LOOKS = {
@@ -53,25 +52,31 @@ def _chart(
     subject: str, title: str, results: list[Result], parts: Callable[[Result], dict[str, float]], unit: str
 ) -> Chart:
     systems = [result.traits for result in results]
-    datasets = grouped(results, lambda result: result.dataset).values()
-    drawn = {one for runs in datasets for one in _chosen(runs, max(2, _MOST_BARS // len(datasets)))}
+    drawn = _chosen(results, max(4, _MOST_BARS // len({result.dataset for result in results})))
     data = pd.DataFrame(
         {"dataset": one.dataset, "system": name, "run": one.name, "drawn": one in drawn, **parts(one)}
         for name, one in zip(traits.names(systems), results, strict=True)
     ).fillna(0)
     notes = list(dict.fromkeys(note for result in results for note in result.run.notes))
     if len(drawn) < len(results):
-        notes.insert(0, "The bars show AR and runs on the Pareto front; the CSV has every run.")
+        notes.insert(0, "The bars show the most swept setups; the CSV has every run.")
     draw = partial(_draw, unit=unit)
     return Chart(slug(subject, title), f"{subject}: {title}", traits.common(systems), data, draw, notes)
 
 
-def _chosen(runs: list[Result], most: int) -> list[Result]:
-    if len(runs) <= most:
-        return runs
-    best = pareto_front([one.run.wer for one in runs], [one.run.rtfx for one in runs])
-    front = sorted((one for one, on in zip(runs, best, strict=True) if on), key=lambda one: one.run.rtfx)
-    return [one for one in runs if one is front[0].baseline] + evenly(front, most - 1)
+def _chosen(results: list[Result], most: int) -> set[Result]:
+    """The same few systems on every data set: those of the most swept setups, each beside its AR."""
+    setups = grouped(results, lambda one: traits.without((one.baseline or one).traits)).values()
+    chosen: list[list[Result]] = []
+    for setup in sorted(setups, key=len, reverse=True):
+        systems = sorted(grouped(setup, lambda one: traits.without(one.traits)).values(), key=_in_order)
+        if not chosen or len(chosen) + len(systems) <= most:
+            chosen += evenly(systems, most)
+    return {result for system in chosen for result in system}
+
+
+def _in_order(system: list[Result]) -> tuple:
+    return traits.order(system[0].traits)
 
 
 def _draw(figure: Figure, data: pd.DataFrame, unit: str) -> None:

@@ -47,9 +47,9 @@ def swept_charts(view: View) -> Iterator[Chart]:
 
 
 def _is_a_plane(cells: pd.DataFrame) -> bool:
-    """Two points, such as the paper's pair, have two values of each threshold and are still no map."""
+    """Scattered points, such as the paper's pair or a tuning's, would leave most of a map blank."""
     gates, verifiers = (cells[name].nunique() for name in THRESHOLDS)
-    return min(gates, verifiers) > 1 and len(cells) > max(gates, verifiers)
+    return min(gates, verifiers) > 1 and 2 * len(cells) > gates * verifiers
 
 
 def _draw_maps(figure: Figure, cells: pd.DataFrame, speed: str, speed_label: str) -> None:
