@@ -12,3 +12,11 @@ class TuneConfig:
     validation_split: str | None = None
     confirm: int = 4  # how many settings are really run, the chosen one first
     after_sweep: bool = False  # an experiment's way to ask for a tuning of its speculative runs
+
+    @property
+    def wer_rise(self) -> float:
+        return 2.0 if self.max_wer_rise is None else self.max_wer_rise
+
+    def allows(self, wer: float, ar_wer: float) -> bool:
+        """A target of speed allows any WER."""
+        return self.min_rtfx is not None or wer <= ar_wer * (1 + self.wer_rise / 100) + 1e-9

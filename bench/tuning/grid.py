@@ -17,7 +17,6 @@ from bench.tuning.outcomes import ACCEPT_ALL, GATE_OPEN, GATE_SHUT, REJECT_ALL, 
 
 PUBLISHED_CTC, PUBLISHED_CONFIDENCE = (0.0, 0.7, 3.0), (0.1, 0.2, 0.4)
 QUANTILES = np.linspace(0, 1, 17)[1:-1]
-DEFAULT_WER_RISE = 2.0
 LEAST_GROUPS_TO_SPLIT = 10  # with fewer speakers, the halves would differ by who speaks
 
 
@@ -139,9 +138,8 @@ def choose(points: list[Point], ar: Point, tune: TuneConfig) -> tuple[Point, str
         target = f"the most accurate setting above an estimated RTFx of {tune.min_rtfx:g}"
         fast = [point for point in points if point.rtfx_tuning >= tune.min_rtfx]
         return min(fast, key=_accuracy) if fast else min(points, key=_speed), target, bool(fast)
-    rise = DEFAULT_WER_RISE if tune.max_wer_rise is None else tune.max_wer_rise
-    target = f"the fastest setting within {rise:g}% of AR's WER"
-    accurate = [point for point in points if point.wer_tuning <= ar.wer_tuning * (1 + rise / 100) + 1e-9]
+    target = f"the fastest setting within {tune.wer_rise:g}% of AR's WER"
+    accurate = [point for point in points if tune.allows(point.wer_tuning, ar.wer_tuning)]
     return min(accurate, key=_speed) if accurate else min(points, key=_accuracy), target, bool(accurate)
 
 

@@ -45,6 +45,7 @@ class Tuning:
     chosen: Point
     target: str
     met: bool
+    holds: bool  # on the held-out rows too
     split: str  # what the choice was made on
     held_out: list[HeldOut]
     runs: list[Run]
@@ -115,5 +116,7 @@ class Tuning:
                 f"Held out, {one.dataset}: {one.wer:.2f} (95% {one.interval[0]:.2f} to {one.interval[1]:.2f}) "
                 f"against AR's {one.ar_wer:.2f}, p = {one.difference.p_value:.3f}"
             )
+        if self.met and not self.holds:
+            console.print("On the held-out rows the choice misses the target. More rows make a safer choice.")
         console.print(f"Scoring {job.config.scoring}; {self.hardware}.", *job.model.source.notes)
         console.print(f"To use it: draftbench {shlex.quote(str(self.folder / BEST))}", soft_wrap=True)

@@ -88,6 +88,7 @@ def run_tuning(jobs: list[Job], validation: list[Job], tune: TuneConfig, sweep: 
         chosen=chosen,
         target=target,
         met=met,
+        holds=tune.allows(chosen.wer_held_out, ar.wer_held_out),
         split=f"the {tune.validation_split} split" if validation else f"half of the rows (seed {config.seed})",
         held_out=[_held_out(share, chosen, config.seed) for share in held_out],
         runs=runs,

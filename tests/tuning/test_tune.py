@@ -79,6 +79,8 @@ def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftben
     assert all(
         point["wer_measured"] == point["wer"] and point["rtfx_measured"] for point in (record["ar"], record["chosen"])
     )
+    misses = record["chosen"]["wer_held_out"] > 1.1 * record["ar"]["wer_held_out"]
+    assert ("misses the target" in result.out) == misses
     assert grid[99, 0]["rtfx_estimated"] > grid[-1, 0.2]["rtfx_estimated"]
     monkeypatch.setattr(Timer, "decode", None)
     assert "stored earlier" in draftbench(folder / "best.yaml", "max_eval_samples=8", "dtype=float32").err
