@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from tests.models import MINI, Loaded
+from tools.speed import __main__ as benchmark
 from tools.speed import twin, workloads
 from tools.speed.yardstick import Baseline
 
@@ -34,3 +35,16 @@ def test_workloads_have_their_stated_shapes(speech):
     assert {len(wave) for wave in workloads.long(spoken, 3).waves} == {480_000}
     repeated = workloads.repeated(spoken, 200)
     assert repeated.audio_s > 199 and len({wave.tobytes() for wave in repeated.waves}) == len(repeated.waves)
+
+
+def test_the_benchmark_sets_a_row_beside_the_yardsticks_best(monkeypatch, capsys, device):
+    if device.type == "cuda":
+        pytest.skip("it would build the full-size twin")
+    monkeypatch.setattr(workloads, "short", lambda speech, _: workloads.Workload.of(speech[-3:]))
+    monkeypatch.setattr("sys.argv", ["speed", "short: AR, greedy", "--sets", "clean", "--yardstick-batches", "1", "2"])
+    benchmark.main()
+    line = next(line for line in capsys.readouterr().out.splitlines() if line.startswith("| short"))
+    cells = dict(zip(benchmark.COLUMNS, map(str.strip, line.strip("|").split("|")), strict=True))
+    best = max(map(float, cells["Yardstick"].split("/")))
+    assert float(cells["Ratio"][:-1]) == pytest.approx(float(cells["RTFx"]) / best, rel=0.1, abs=0.1)
+    assert cells["WER"] == cells["Float32 WER"] != ""

@@ -1,6 +1,7 @@
 """Time the product beside the yardstick, in one run: the full-size twin on a GPU, granite-mini on a CPU."""
 
 import argparse
+import math
 import runpy
 import tempfile
 from functools import cache
@@ -116,7 +117,10 @@ class Benchmark:
         # Its script's own switches, which the product does not run under.
         torch.set_float32_matmul_precision("high")
         torch.backends.cuda.enable_cudnn_sdp(cudnn)
-        results, time_s = self.baseline.run(self.workload(workload, alone).waves, setting)
+        try:
+            results, time_s = self.baseline.run(self.workload(workload, alone).waves, setting)
+        except torch.OutOfMemoryError:  # a batch that it cannot hold shows as an RTFx of 0
+            results, time_s = [("", "")] * len(self.workload(workload, alone).waves), math.inf
         torch.set_float32_matmul_precision("highest")
         torch.backends.cuda.enable_cudnn_sdp(True)
         return [text for _, text in results], time_s
