@@ -61,7 +61,8 @@ def users_files(tmp_path_factory, speech):
     root = tmp_path_factory.mktemp("user")
     (root / "mine.py").write_text(blocks(ROOT / "docs/configuration.md", "python")[0])
     write_set(root / "calls", speech[-2:]).rename(root / "calls/manifest.jsonl")
-    shutil.copytree(root / "calls", root / "FOLDER")
+    for name in ("FOLDER", "open-asr-leaderboard"):
+        shutil.copytree(root / "calls", root / name)
     for name in ("talk.mp3", "talk.flac"):
         soundfile.write(root / name, speech[-1], 16_000)
     soundfile.write(root / "call.wav", np.concatenate([np.zeros(300 * 16_000), speech[-1]]), 16_000)
@@ -76,6 +77,7 @@ def users_files(tmp_path_factory, speech):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_compose_as_written_and_run_on_the_miniatures(page, draftbench, users_files, monkeypatch):
     monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     shutil.copytree(users_files, ".", dirs_exist_ok=True)
     monkeypatch.syspath_prepend(Path.cwd())
     if "results_dir=reference" not in page.read_text():

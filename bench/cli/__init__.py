@@ -25,8 +25,5 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> None:
-    # The libraries make a million objects. Collecting among them as they load, and at exit, takes two seconds.
-    gc.set_threshold(100_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    gc.set_threshold(100_000)  # the libraries make a million objects, and collecting as they load takes a second
+    sys.exit(run(sys.argv[1:]))

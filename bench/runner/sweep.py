@@ -1,5 +1,6 @@
 """Running jobs one after another: finished ones are skipped, unfinished ones resumed, failed ones recorded."""
 
+import atexit
 import gc
 import itertools
 import shutil
@@ -50,6 +51,7 @@ class Sweep:
             gc.collect()  # the last model goes before the next comes
             self._system = job.model.weights_key, job.model.load()
             gc.freeze()  # no later collection, least of all inside the clock, walks the libraries and the model
+            atexit.register(gc.unfreeze)  # or Triton's bindings report leaks
             self._load_s = time.perf_counter() - began
         return self._system[1]
 
