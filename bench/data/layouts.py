@@ -82,8 +82,8 @@ def _parts(path: Path, has_references: bool) -> dict[str, Path]:
                 f"{path} has audio but no references; put each file's text in a .txt file of the same name, "
                 "add a metadata.csv or set dataset.references"
             )
-        splits = {child.name: child for child in children if child.is_dir() and child.name in SPLIT_NAMES}
-        return splits or {"": path}
+        tops = sorted({file.relative_to(path).parts[0] for file in audio})
+        return {top: path / top for top in tops} if SPLIT_NAMES.issuperset(tops) else {"": path}
     if len({table.stem for table in tables}) < len(tables):
         raise UserError(f"{path} has several tables; set dataset.path to one of: {', '.join(map(str, tables))}")
     if len(tables) == 1 and tables[0].stem not in SPLIT_NAMES - {"test"}:

@@ -76,6 +76,7 @@ def test_audio_with_a_text_file_beside_it(files):
     files.write("calls/bob/0.flac.txt", "buy")
     assert files.open("calls").revision != revision
     (files.root / "calls/ann").rename(files.root / "calls/dev")
+    assert len(files.read("calls")) == 2
     (files.root / "calls/bob").rename(files.root / "calls/test")
     assert (files.read("calls"), files.read("calls", split="dev")) == ([("buy", (0, 2))], [("Hello, world", (0, 1))])
 
