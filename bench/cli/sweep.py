@@ -95,6 +95,7 @@ def _run(configs: list["RunConfig"], tune: "TuneConfig", hydra_arguments: list[s
         first = [one for one in tuned if replace(one, dataset=tuned[0].dataset) == tuned[0] and one.engine == "packed"]
         planned = plan_tunings(first, tune)
         outcome = sweep.run_all(jobs)
+    workers.leave()
     if workers.leads and outcome.runs:
         sweep.workers = Workers()  # the others are done
         tunings = [run_tuning(*sets, tune, sweep) for sets in planned if not outcome.failures]

@@ -26,6 +26,11 @@ class Workers:
             distributed.init_process_group("gloo", timeout=timedelta(days=7))
         return cls(distributed.get_rank(), distributed.get_world_size())
 
+    def leave(self) -> None:
+        """A worker that exits with gloo's threads running can abort, and torchrun then stops the others."""
+        if self.count > 1:
+            distributed.destroy_process_group()
+
     @property
     def leads(self) -> bool:
         return self.rank == 0
