@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from bench.errors import UserError
+from bench.store.tunings import RECORD
 
 
 def main(argv: list[str]) -> int:
@@ -22,7 +23,7 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     results_dir = options.results_dir.expanduser()
     names = options.run and [Path(name).name for name in options.run]
-    if not any(results_dir.glob("runs/*/*.json")) and not any(results_dir.glob("tune/*/tune.json")):
+    if not any(results_dir.glob("runs/*/*.json")) and not any(results_dir.glob(f"tune/*/{RECORD}")):
         raise UserError(f"{results_dir} has no finished runs: give the folder that holds runs/")
     for name in names or ():
         if not (results_dir / "runs" / name).is_dir():

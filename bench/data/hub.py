@@ -127,10 +127,12 @@ def _list_hub(path: str, name: str | None, split: str | None, revision: str | No
         return noted
     if not listing.files:  # `datasets` fell back on its own cache
         return noted or listing
-    with suppress(OSError):  # the cache may be read-only
-        for named in {revision, listing.commit}:  # a run's own command names the commit
-            note(named).parent.mkdir(parents=True, exist_ok=True)
-            note(named).write_text(json.dumps(asdict(listing)))
+    pinned = note(listing.commit)  # a run's own command names the commit
+    if listing != noted or not pinned.exists():
+        with suppress(OSError):  # the cache may be read-only
+            pinned.parent.mkdir(parents=True, exist_ok=True)
+            for file in {note(revision), pinned}:
+                file.write_text(json.dumps(asdict(listing)))
     return listing
 
 

@@ -113,9 +113,9 @@ def _open_part(path: Path, split: str, wanted: str | None, has_references: bool)
         files, root = transcripts, path
         records = [record for file in files for record in _librispeech_records(file)]
     elif path.is_dir():
-        texts = {file: _text_beside(file) for file in audio_files(path)}
-        files, root = [] if has_references else list(filter(None, texts.values())), path
-        records = [_file_record(path, file, text, has_references) for file, text in texts.items()]
+        audio, root = audio_files(path), path
+        records = [Record(str(path), file.name, {"audio": str(file.relative_to(path))}) for file in audio]
+        files = [] if has_references else list(map(_add_text, records, audio))
     elif suffix in TIMED_SUFFIXES:
         records = list(_recording_records(path))
     elif suffix == ".parquet":
@@ -143,13 +143,12 @@ def _text_beside(audio: Path) -> Path | None:
     return next(filter(Path.is_file, map(audio.with_name, names)), None)
 
 
-def _file_record(folder: Path, audio: Path, text: Path | None, has_references: bool) -> Record:
-    record = Record(str(folder), audio.name, {"audio": str(audio.relative_to(folder))})
-    if not has_references:
-        if not text:
-            raise UserError(f"{audio} has no text: write it in {audio.stem}.txt, or take the file out")
-        record.cells["text"] = " ".join(word for _, line in read_lines(text) for word in line.split())
-    return record
+def _add_text(record: Record, audio: Path) -> Path:
+    """Returns the file that the text came from."""
+    if not (text := _text_beside(audio)):
+        raise UserError(f"{audio} has no text: write it in {audio.stem}.txt, or take the file out")
+    record.cells["text"] = " ".join(word for _, line in read_lines(text) for word in line.split())
+    return text
 
 
 def _keyed_lines(path: Path) -> Iterator[Record]:

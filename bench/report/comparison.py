@@ -206,14 +206,16 @@ def _accuracy(
     test = paired_difference(new_errors, old_errors, words, groups)
     # Harm to a few speakers or recordings is never significant among speakers, however great it is.
     gross = sum(new_errors) - sum(old_errors) >= max(GROSS_ERRORS, GROSS_SHARE * sum(old_errors))
-    real = test.significant or gross or paired_difference(new_errors, old_errors, words).significant
+    regressed = test.difference > rules.wer_tolerance and (
+        rules.strict or test.significant or gross or paired_difference(new_errors, old_errors, words).significant
+    )
     accuracy = Accuracy(
         error_rate(sum(old_errors), sum(words)),
         error_rate(sum(new_errors), sum(words)),
         wer_interval(old_errors, words, groups),
         wer_interval(new_errors, words, groups),
         test,
-        test.difference > rules.wer_tolerance and (real or rules.strict),
+        regressed,
         scorer.version,
         scorer.language,
     )

@@ -74,7 +74,8 @@ class Outcomes:
         return kept
 
     def cell(self, ctc_threshold: float, confidence_threshold: float) -> Cell:
-        gated, choices = self.gated(ctc_threshold), self._choices(ctc_threshold, confidence_threshold)
+        gated = self.gated(ctc_threshold)
+        choices = self._choices(gated, confidence_threshold)
         searched, (_, search_errors, steps) = choices != ACCEPTED, self._searches(confidence_threshold)
         errors, routes = self._unread_errors.copy(), np.full(len(self.trace.rows), -1)
         errors[self.rows] = np.where(searched, search_errors, self.draft_errors)
@@ -88,13 +89,13 @@ class Outcomes:
     def score_recordings(self, pairs: Sequence[tuple[float, float]]) -> None:
         """Score each session or cut recording under all these thresholds at once, which is far quicker."""
         if self._recordings:
-            choices = np.array([self._choices(*pair) for pair in pairs], np.int32)
+            choices = np.array([self._choices(self.gated(ctc), confidence) for ctc, confidence in pairs], np.int32)
             for recording in self._recordings:
                 self._joint_errors(recording, list(choices[:, recording.clips]))
 
-    def _choices(self, ctc_threshold: float, confidence_threshold: float) -> np.ndarray:
+    def _choices(self, gated: np.ndarray, confidence_threshold: float) -> np.ndarray:
         """As `kept`, with gated clips ACCEPTED too."""
-        return np.where(self.gated(ctc_threshold), ACCEPTED, self._searches(confidence_threshold)[0])
+        return np.where(gated, ACCEPTED, self._searches(confidence_threshold)[0])
 
     def _searches(self, confidence_threshold: float) -> np.ndarray:
         """[3, clips]: the kept tokens, and the errors and steps of the search from them."""
