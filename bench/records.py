@@ -1,10 +1,23 @@
 """Plain values that every layer shares."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 SAMPLE_RATE = 16_000
-ROUTES = ("gate", "verify", "fallback", "ar", "ctc")
+
+
+class Route(StrEnum):
+    """Where a clip's decoding ended, from the cheapest on. A family from outside may name others."""
+
+    gate = "gate"
+    verify = "verify"
+    fallback = "fallback"
+    ar = "ar"
+    ctc = "ctc"
+
+
+ROUTES: tuple[str, ...] = tuple(route.value for route in Route)
 
 
 def is_miniature(model: str) -> bool:
@@ -98,6 +111,8 @@ class Signature:
     dtype: str
     code: str  # the release and a digest of the source
     libraries: dict[str, str]
+    drafter: str | None = None  # a separate CTC model, named as `model` is
+    drafter_revision: str | None = None
 
 
 @dataclass

@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForSpeechSeq2Seq
 from bench.cli.settings import read_settings
 from bench.config.run import ModelConfig
 from bench.paths import ASSETS
-from bench.runner.jobs import Model
+from bench.runner.models import Model
 from bench.runner.pieces import joined
 from bench.runner.timing import Timer
 from bench.systems.source import find_model

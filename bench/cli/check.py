@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bench.cli.arguments import configure_libraries, read_arguments, settings_parser
+from bench.config.choices import Dtype, EngineName
 from bench.errors import UserError
 
 DESCRIPTION = """Decode the same clips with the packed engine, batched, and with stock transformers, one at a time.
@@ -20,12 +21,14 @@ def main(argv: list[str]) -> int:
     parser.set_defaults(multirun=False)
     args = parser.parse_intermixed_args(argv)
     config = read_arguments(args, args.settings)[0].run
-    config = replace(config, engine="packed", dtype="float32", max_eval_samples=config.max_eval_samples or ROWS)
+    config = replace(
+        config, engine=EngineName.packed, dtype=Dtype.float32, max_eval_samples=config.max_eval_samples or ROWS
+    )
     if config.decoding.draft == "bpe" and config.decoding.method in ("speculative", "ctc"):
         raise UserError("the engines pool for the BPE head differently on purpose: check decoding.draft=char")
     lossless = config.decoding.method == "lossless"
     stock_config = replace(
-        config.with_decoding(method="ar") if lossless else config, engine="transformers", batch_size=1
+        config.with_decoding(method="ar") if lossless else config, engine=EngineName.transformers, batch_size=1
     )
     configure_libraries()
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.cli.arguments import configure_libraries
 from bench.config.checks import check_values
+from bench.config.choices import Sample
 from bench.config.dataset import DatasetConfig
 from bench.config.run import DecodingConfig, ModelConfig, RunConfig
 
@@ -42,7 +43,7 @@ def main(argv: list[str]) -> int:
         device=f"cuda:{args.device}" if args.device >= 0 else "cpu",
         scoring="2026-08",
         max_eval_samples=args.max_eval_samples if (args.max_eval_samples or 0) > 0 else None,
-        sample="first",
+        sample=Sample.first,
         streaming=args.streaming,
         rerun=True,
     )

@@ -2,13 +2,14 @@
 
 import sys
 import textwrap
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench import __version__
 from bench.cli.arguments import configure_libraries, read_arguments, settings_parser
 from bench.config.checks import KEYS_OF_METHOD, SEARCH_KEYS
+from bench.config.overrides import plain
 from bench.paths import CONFIGS
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def main(argv: list[str]) -> int:
     if args.cfg:
         import yaml
 
-        print(yaml.safe_dump_all(map(asdict, settings), sort_keys=False), end="")
+        print(yaml.safe_dump_all(map(plain, settings), sort_keys=False), end="")
         return 0
     configure_libraries()
     configs = [one.run for one in settings]
@@ -69,7 +70,7 @@ def main(argv: list[str]) -> int:
 
 def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None:
     methods = {config.decoding.method for config in configs}
-    used = {key for method in methods for key in KEYS_OF_METHOD.get(method, (*SEARCH_KEYS, "draft"))}
+    used = {key for method in methods for key in KEYS_OF_METHOD.get(method, SEARCH_KEYS)}
     typed = (argument.partition("=")[0].partition("decoding.")[2] for argument in arguments)
     if ignored := [key for key in typed if key in KEYS_OF_METHOD["speculative"] and key not in used]:
         print(f"Note: decoding.{ignored[0]} changes nothing here: did you mean decoding=speculative?", file=sys.stderr)

@@ -5,25 +5,18 @@ from dataclasses import asdict, fields
 from operator import attrgetter
 from typing import Any
 
+from bench.config.choices import Method
 from bench.config.run import DecodingConfig, RunConfig
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
 
 SEARCH_KEYS = ("num_beams", "max_new_tokens", "repetition_penalty")
-KEYS_OF_METHOD = {
-    "ar": SEARCH_KEYS,
-    "speculative": (*SEARCH_KEYS, "ctc_threshold", "confidence_threshold", "draft", "fallback", "verify_end"),
-    "lossless": (*SEARCH_KEYS, "draft"),
-    "ctc": ("draft",),
-}
-CHOICES = {
-    "decoding.method": ("auto", *KEYS_OF_METHOD),
-    "decoding.draft": ("char", "bpe"),
-    "decoding.fallback": ("restart", "resume"),
-    "task.name": ("asr", "speakers", "timestamps", "punctuation", "translation"),
-    "engine": ("packed", "transformers"),
-    "dtype": ("auto", "float32", "bfloat16", "float16"),
-    "sample": ("random", "first"),
+DRAFT_KEYS = ("draft", "drafter", "drafter_revision")
+KEYS_OF_METHOD: dict[str, tuple[str, ...]] = {
+    Method.ar: SEARCH_KEYS,
+    Method.speculative: (*SEARCH_KEYS, "ctc_threshold", "confidence_threshold", *DRAFT_KEYS, "fallback", "verify_end"),
+    Method.lossless: (*SEARCH_KEYS, *DRAFT_KEYS),
+    Method.ctc: DRAFT_KEYS,
 }
 RANGES = {
     "decoding.num_beams": (1, 32),
@@ -43,12 +36,13 @@ MOST_THRESHOLDS = 300  # on each axis of a tuning grid
 
 
 def check_values(config: RunConfig) -> None:
-    for key, choices in CHOICES.items():
-        if (value := attrgetter(key)(config)) not in (None, *choices):
-            raise UserError(f"{key}={value} is not one of {', '.join(choices)}")
+    """Refuse a value that is out of its key's range."""
+    if config.decoding.method not in tuple(Method) and not config.model.family:
+        raise UserError(f"decoding.method={config.decoding.method} is not one of {', '.join(Method)}")
     for key, (least, most) in RANGES.items():
         if (value := attrgetter(key)(config)) is not None and not least <= value <= most:
-            raise UserError(f"{key}={value} must be at least {least}" + f" and at most {most}" * (most < math.inf))
+            upper = f" and at most {most}" if most < math.inf else ""
+            raise UserError(f"{key}={value} must be at least {least}{upper}")
     if not config.results_dir.strip():
         raise UserError("results_dir is empty: name a folder, or . for this one")
     size = str(config.batch_size)
@@ -58,14 +52,16 @@ def check_values(config: RunConfig) -> None:
 
 def for_method(decoding: DecodingConfig, method: str) -> DecodingConfig:
     """Only the keys that the method reads, so that a sweep over the others runs it once."""
-    used, defaults = KEYS_OF_METHOD[method], DecodingConfig()
+    used = KEYS_OF_METHOD.get(method, SEARCH_KEYS)  # an outside family's method has `model.options` for the rest
+    defaults = DecodingConfig()
     ignored = {key.name: None for key in fields(decoding) if key.name not in used}
     unset = {key: getattr(defaults, key) for key in used if getattr(decoding, key) is None}
-    settings: dict[str, Any] = asdict(decoding) | ignored | unset | {"method": method}
+    settings: dict[str, Any] = asdict(decoding) | ignored | unset | {"method": str(method)}
     return DecodingConfig(**settings)
 
 
 def check_tune(tune: TuneConfig) -> None:
+    """Refuse a grid or a target that makes no sense."""
     for key in ("ctc_threshold", "confidence_threshold"):
         values, (least, most) = getattr(tune, f"{key}s"), RANGES[f"decoding.{key}"]
         if values is not None and not 1 <= len(values) <= MOST_THRESHOLDS:

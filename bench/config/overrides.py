@@ -1,5 +1,6 @@
 """Settings written as KEY=VALUE, in the grammar that the command line reads."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -16,13 +17,18 @@ def flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
         yield from (flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)])
 
 
+def plain(config: Any) -> dict[str, Any]:
+    """A config as nested dictionaries, with each choice as its string, which YAML can write."""
+    return json.loads(json.dumps(asdict(config)))
+
+
 def changed(settings: dict[str, Any]) -> dict[str, Any]:
     """The dotted keys that differ from the defaults."""
     defaults = dict(flattened(asdict(RunConfig())))
     return {
         key: value
         for key, value in flattened(settings)
-        if value not in (None, defaults[key]) and key not in NOT_SETTINGS
+        if value not in (None, defaults.get(key)) and key not in NOT_SETTINGS
     }
 
 

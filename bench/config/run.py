@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from bench.config.choices import DraftHead, Dtype, EngineName, Fallback, Method, Sample, Task
 from bench.config.dataset import DatasetConfig
 
 PLAIN_INSTRUCTION = "can you transcribe the speech into a written format?"
@@ -11,30 +12,39 @@ PLAIN_INSTRUCTION = "can you transcribe the speech into a written format?"
 
 @dataclass
 class DecodingConfig:
-    method: str = "auto"  # ar, speculative, lossless or ctc; auto is ar, or ctc for a CTC-only model
+    """How audio becomes text. Once resolved, the keys that the method ignores are None."""
+
+    method: str = Method.auto.value  # a `Method`, or one of an outside family's own
     num_beams: int | None = 1
     max_new_tokens: int | None = None
     repetition_penalty: float | None = 1.0
     ctc_threshold: float | None = 0.7
     confidence_threshold: float | None = 0.2
-    draft: str | None = "char"
-    fallback: str | None = "restart"
+    draft: DraftHead | None = DraftHead.char
+    drafter: str | None = None  # a CTC model that drafts in place of the model's own head
+    drafter_revision: str | None = None
+    fallback: Fallback | None = Fallback.restart
     verify_end: bool | None = False
 
 
 @dataclass
 class ModelConfig:
+    """Which checkpoint to run."""
+
     id: str = "???"
     revision: str | None = None
     max_clip_s: float | None = None
     system_prompt: str | None = None
     family: str | None = None  # the dotted path of a `System` class; by default the checkpoint's config decides
     trust_remote_code: bool = False
+    options: dict[str, Any] = field(default_factory=dict)  # the family's own, checked against its `Options`
 
 
 @dataclass
 class TaskConfig:
-    name: str = "asr"
+    """What the model is asked for, and in which words."""
+
+    name: Task = Task.asr
     instruction: str = PLAIN_INSTRUCTION
     plain: bool = False  # the user's word that another instruction still asks for what a CTC draft is
     keywords: list[str] = field(default_factory=list)
@@ -46,17 +56,19 @@ class TaskConfig:
 
 @dataclass
 class RunConfig:
+    """All that one job is told."""
+
     model: ModelConfig = field(default_factory=ModelConfig)
     dataset: DatasetConfig = field(default_factory=DatasetConfig)
     decoding: DecodingConfig = field(default_factory=DecodingConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
-    engine: str = "packed"
+    engine: EngineName = EngineName.packed
     batch_size: int | str = "auto"
     device: str = "auto"
-    dtype: str = "auto"
+    dtype: Dtype = Dtype.auto
     scoring: str = "auto"
     max_eval_samples: int | None = None
-    sample: str = "random"  # or first, as the leaderboard's script takes them
+    sample: Sample = Sample.random
     seed: int = 0
     streaming: bool = False
     repeats: int = 1
@@ -65,11 +77,14 @@ class RunConfig:
 
     @property
     def results_path(self) -> Path:
+        """`results_dir`, with `~` expanded."""
         return Path(self.results_dir).expanduser()
 
     @property
     def batch_limit(self) -> int | None:
+        """The most clips in any pass, or None if the engine decides."""
         return None if self.batch_size == "auto" else int(self.batch_size)
 
     def with_decoding(self, **keys: Any) -> "RunConfig":
+        """A copy with these keys of `decoding` changed."""
         return replace(self, decoding=replace(self.decoding, **keys))

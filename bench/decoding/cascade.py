@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from bench.config.run import DecodingConfig
-from bench.engine.clock import Clock
 from bench.engine.protocol import MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN, Engine, Heard, Plan, Request
 from bench.records import Transcript
+from bench.runtime.clock import Clock
 
 FIRST_KATAKANA = 0x30A1  # label 256; the labels below it are code points
 KATAKANA = re.compile("[\u30a1-\u30fc]")

@@ -7,18 +7,18 @@ import numpy as np
 from torch import Tensor
 
 from bench.engine.checkpoint import Checkpoint
-from bench.engine.clock import Clock
 from bench.engine.encoder import Encoder
 from bench.engine.features import FrontEnd, frame_count
 from bench.engine.heads import collapse
 from bench.engine.llm import LLM
 from bench.engine.lossless import MOST_GUESSES
-from bench.engine.memory import free_bytes
 from bench.engine.ops import ops_for
 from bench.engine.packing import Download, batches, longest_first, one_behind, starts_of
 from bench.engine.passes import Passes
 from bench.engine.protocol import MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN, Answer, Heard, Judge, Plan, Request
 from bench.engine.scheduler import Scheduler
+from bench.runtime.clock import Clock
+from bench.runtime.memory import free_bytes
 
 
 @dataclass(frozen=True)

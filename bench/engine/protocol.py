@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from torch import Tensor
 
-from bench.engine.clock import Clock
+from bench.runtime.clock import Clock
 
 # 30 tokens a second. A longer draft is not speech, and engines need not make room for it.
 MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN = 3

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from bench.engine.clock import Clock
 from bench.engine.lossless import LosslessSearch
 from bench.engine.packing import Download, batches, longest_first, one_behind, ranges, starts_of, upload
 from bench.engine.passes import Passes
 from bench.engine.protocol import Answer, Judge, Request
 from bench.engine.search import BeamSearch
+from bench.runtime.clock import Clock
 
 REFILL = 4  # wait until newcomers number a quarter of the searching clips: a small prefill is mostly overhead
 

@@ -14,12 +14,12 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, GenerationConfig
 
 from bench.engine.checkpoint import Checkpoint
-from bench.engine.clock import Clock
 from bench.engine.encoder import ctc_heads
 from bench.engine.features import HOP, FrontEnd, frame_count
 from bench.engine.heads import POOL, best_path, collapse, pool
 from bench.engine.ops import plain
 from bench.engine.protocol import Answer, Heard, Judge, Plan, Request
+from bench.runtime.clock import Clock
 
 BATCH_SIZE = 16  # the leaderboard script's default
 

@@ -10,7 +10,7 @@ import numpy as np
 from bench.config.run import RunConfig
 from bench.data.clips import Request, decode_ahead
 from bench.records import SAMPLE_RATE, Transcription, Word
-from bench.runner.jobs import Model
+from bench.runner.models import Model
 from bench.runner.pieces import Piece, joined, tagged_words
 from bench.runner.progress import progress_bar, say
 from bench.runner.timing import Timer

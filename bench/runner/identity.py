@@ -17,7 +17,7 @@ import torch
 
 import normalizer
 from bench import __version__
-from bench.config.overrides import NOT_SETTINGS, changed, literal
+from bench.config.overrides import NOT_SETTINGS, changed, literal, plain
 from bench.config.run import RunConfig
 from bench.data.entries import Utterance
 from bench.data.repository import SECRETS
@@ -68,7 +68,7 @@ def slug(model: str, *more: str) -> str:
 
 
 def stored_config(config: RunConfig) -> dict[str, Any]:
-    stored = asdict(config)
+    stored = plain(config)
     for key in ("path", "references"):  # a URL can hold credentials
         stored["dataset"][key] = stored["dataset"][key] and SECRETS.sub("***", stored["dataset"][key])
     return stored

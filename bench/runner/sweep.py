@@ -13,7 +13,6 @@ from pathlib import Path
 
 from bench.data.repository import SECRETS
 from bench.digest import digest
-from bench.engine.memory import reset_peak
 from bench.errors import UserError
 from bench.records import Run, Signature
 from bench.runner.decode import decode_parts
@@ -23,6 +22,7 @@ from bench.runner.progress import progress_bar, say, waiting_lock
 from bench.runner.record import finish_run, now
 from bench.runner.windows import Rows
 from bench.runner.workers import Workers
+from bench.runtime.memory import reset_peak
 from bench.store.failures import Failure, write_failure
 from bench.store.parts import read_parts, write_part
 from bench.store.runs import RECORD, read_run

@@ -9,11 +9,11 @@ import torch
 
 from bench.config.run import RunConfig
 from bench.data.pauses import cut_at_pauses
-from bench.engine.clock import Clock, waited_s
-from bench.engine.memory import used_bytes
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE
 from bench.runner.pieces import Piece
+from bench.runtime.clock import Clock, waited_s
+from bench.runtime.memory import used_bytes
 from bench.systems.base import System
 
 Advance = Callable[[float, float], None]  # seconds of audio done, and the share of a row that they were

@@ -10,9 +10,9 @@ import torch
 
 from bench.config.checks import for_method
 from bench.config.run import RunConfig, TaskConfig
-from bench.engine.clock import Clock
 from bench.errors import UserError
 from bench.records import Transcript
+from bench.runtime.clock import Clock
 from bench.systems.source import Source
 
 HOUR_S = 3600.0

@@ -12,12 +12,12 @@ from transformers import AutoFeatureExtractor, AutoTokenizer
 
 from bench.config.run import RunConfig
 from bench.engine.checkpoint import load_weights
-from bench.engine.clock import Clock
 from bench.engine.features import lengthen
 from bench.engine.packing import batches, longest_first
 from bench.engine.stock import stored_batches
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Transcript
+from bench.runtime.clock import Clock
 from bench.systems.base import System
 from bench.systems.source import Source
 

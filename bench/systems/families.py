@@ -6,6 +6,7 @@ import pkgutil
 import torch
 from transformers.models.auto import modeling_auto
 
+from bench.config.choices import Dtype
 from bench.config.run import RunConfig
 from bench.errors import UserError
 from bench.systems.base import System
@@ -54,8 +55,12 @@ def device_of(config: RunConfig) -> torch.device:
     return torch.device("cuda", int(number or 0))
 
 
-def dtype_of(config: RunConfig, device: torch.device) -> str:
+def dtype_of(config: RunConfig, device: torch.device) -> Dtype:
     if config.dtype != "auto":
         return config.dtype
     # GPUs before Ampere have no bfloat16 arithmetic.
-    return "bfloat16" if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0) else "float32"
+    return (
+        Dtype.bfloat16
+        if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+        else Dtype.float32
+    )

@@ -12,12 +12,12 @@ from bench.config.run import RunConfig
 from bench.decoding.cascade import Cascade, plan_for
 from bench.decoding.prompts import Prompt, asks_for_plain_text, is_plus
 from bench.engine.checkpoint import BPE_HEAD_FILE, Checkpoint, load_checkpoint
-from bench.engine.clock import Clock
 from bench.engine.packed import PackedEngine
 from bench.engine.protocol import Engine
 from bench.engine.stock import StockEngine
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Transcript
+from bench.runtime.clock import Clock
 from bench.systems.base import System
 from bench.systems.source import Source
 

@@ -137,7 +137,7 @@ def test_hydras_habits_work_and_an_idle_key_is_named(draftbench):
         ([*MINI, "batch_size=0"], "batch_size=0 must be"),
         ([*MINI, "decoding.num_beams=0"], "must be at least 1"),
         ([*MINI, "decoding.ctc_threshold=nan"], "must be at least"),
-        ([*MINI, "engine=vllm"], "not one of packed, transformers"),
+        ([*MINI, "engine=vllm"], "expected one of [packed, transformers]"),
         ([*MINI, "device=cuda:9"], "CUDA devices"),
         ([*MINI, "scoring=2025"], "2026-08"),
         ([*MINI, "task=speakers"], "needs Granite Speech Plus"),

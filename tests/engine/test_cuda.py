@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from bench.engine.clock import Clock
+from bench.runtime.clock import Clock
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.engine import packed
-from bench.engine.clock import Clock
 from bench.engine.heads import LANE, collapse, top_tokens
 from bench.engine.lossless import LosslessSearch
 from bench.engine.passes import Passes
 from bench.engine.protocol import Plan, Request
 from bench.engine.stock import StockEngine
+from bench.runtime.clock import Clock
 from tests.models import Loaded, random_granite
 
 END = 1

@@ -14,12 +14,12 @@ import torch
 
 from bench.cli.arguments import configure_libraries
 from bench.cli.settings import read_settings
-from bench.engine.memory import reset_peak
 from bench.paths import ASSETS
 from bench.runner.identity import hardware
-from bench.runner.jobs import Model
+from bench.runner.models import Model
 from bench.runner.pieces import joined
 from bench.runner.timing import Timed, Timer
+from bench.runtime.memory import reset_peak
 from bench.systems.base import System
 from bench.systems.source import Source, find_model
 from tools.speed import workloads

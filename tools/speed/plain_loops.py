@@ -11,7 +11,7 @@ from transformers import AutoModelForCTC, AutoModelForSpeechSeq2Seq, AutoProcess
 from bench.cli.arguments import configure_libraries
 from bench.cli.settings import read_settings
 from bench.records import SAMPLE_RATE
-from bench.runner.jobs import Model
+from bench.runner.models import Model
 from bench.runner.timing import Timer
 from bench.systems.source import find_model
 from tools.speed.workloads import Workload, read_speech
