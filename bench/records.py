@@ -47,6 +47,7 @@ class Transcript:
     probabilities: list[float] | None = None  # of each draft token, and of the end token if it was verified
     truncated: bool = False  # it stopped at the token limit
     llm_passes: int = 0
+    language: str | None = None  # as the model detected it, with `dataset.language=auto`
 
 
 @dataclass
@@ -89,6 +90,7 @@ class Row:
     wder: float | None = None
     cpwer: float | None = None
     aas_ms: float | None = None
+    language: str | None = None  # as the model detected it
 
     @property
     def group(self) -> str | None:

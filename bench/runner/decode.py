@@ -51,6 +51,7 @@ def manifest_row(utterance: Utterance, clip: Clip, pieces: list[Piece], words: l
         row.pred_text, row.route, row.truncated = found.text, found.route, found.truncated or None
         row.ctc_text, row.entropy = found.ctc_text, found.entropy
         row.confidence, row.weakest_token = found.confidence, found.weakest_token
+        row.language = found.language
         if words is not None:
             row.tagged_text, row.pred_text = found.text, " ".join(word.word for word in words)
     return row
