@@ -153,6 +153,7 @@ class Run:
     truncated_rows: int = 0
     workers: int = 1
     total_rtfx: float | None = None  # of all workers together; `rtfx` is per device
+    contended: bool = False  # other work kept it waiting for the CPU, so its RTFx is too low
     notes: list[str] = field(default_factory=list)  # what a reader of the numbers must know
     wder: float | None = None
     cpwer: float | None = None

@@ -66,6 +66,7 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         dropped_rows=selection.dropped,
         failed_rows=len(failed),
         truncated_rows=sum(bool(row.truncated) for row in rows),
+        contended=_contended(parts),
         notes=[*job.model.source.notes, *row_notes(rows), *_notes(job, parts, failed)],
     )
     by_worker = added_seconds({str(part.worker): sum(part.repeats[median].values())} for part in parts)
@@ -102,12 +103,17 @@ def _rows_in_order(parts: list[Part], repeat: int) -> tuple[list[Row], list[list
     return [row for row, _ in ordered], [words for _, words in ordered]
 
 
+def _contended(parts: list[Part]) -> bool:
+    timed_s = sum(sum(repeat.values()) for part in parts for repeat in part.repeats)
+    return sum(part.waited_s for part in parts) > BUSY * timed_s
+
+
 def _notes(job: Job, parts: list[Part], failed: list[Row]) -> list[str]:
     notes = []
     if failed:
         first = f"{failed[0].audio_filepath}: {failed[0].failure}"
         notes.append(f"{len(failed)} unreadable or empty clips count as deletions; the first is {first}")
-    if sum(part.waited_s for part in parts) > BUSY * sum(sum(one.values()) for part in parts for one in part.repeats):
+    if _contended(parts):
         notes.append("Other work kept this run waiting for the CPU, so its RTFx is too low: rerun=true measures again.")
     if shrunk := [part.batch_size for part in parts if part.shrunk]:
         notes.append(f"Memory ran out, and the batch was cut to {min(shrunk)}.")

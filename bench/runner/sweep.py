@@ -25,7 +25,7 @@ from bench.runner.workers import Workers
 from bench.runtime.memory import reset_peak
 from bench.store.failures import Failure, write_failure
 from bench.store.parts import read_parts, write_part
-from bench.store.runs import RECORD, read_run
+from bench.store.runs import RECORD, mark_asked, read_run
 from bench.systems.base import System
 
 
@@ -112,6 +112,7 @@ class Sweep:
         shutil.rmtree(failed, ignore_errors=True)
         run = read_run(folder)
         if self.workers.leads:
+            mark_asked(folder, now())
             stored = " (stored earlier; rerun=true measures again)" * finished
             say(f"{title}: WER {run.wer:.2f}%, RTFx {run.rtfx:.1f}{stored}")
         return run

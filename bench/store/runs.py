@@ -1,6 +1,7 @@
 """Run records: runs/LABEL-HASH/run.json, written last, so that its presence means a finished run."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from bench.store.files import read_record, write_atomically
 
 FORMAT = 1
 RECORD = "run.json"
+ASKED = "asked"  # when a command last asked for the run, as ISO 8601 text
+_CONTENDED_NOTE = "Other work kept this run waiting for the CPU"  # all that releases up to 0.2.0 stored of it
 
 
 def write_run(folder: Path, run: Run) -> None:
@@ -20,9 +23,16 @@ def read_run(folder: Path) -> Run:
     path = folder / RECORD
     try:
         stored = read_record(path, FORMAT)
+        stored.setdefault("contended", any(note.startswith(_CONTENDED_NOTE) for note in stored.get("notes", ())))
         return Run(**stored | {"signature": Signature(**stored["signature"])})
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise UserError(f"{path} is not a run record: {error}") from error
+
+
+def mark_asked(folder: Path, when: str) -> None:
+    """Note that a command asked for this run. A folder that cannot be written to is left as it is."""
+    with suppress(OSError):
+        write_atomically(folder / ASKED, when + "\n")
 
 
 def run_folders(root: Path) -> list[Path]:

@@ -132,7 +132,7 @@ def test_a_full_disk_loses_one_window(draftbench, job, monkeypatch):
     assert "resuming after 6 of 12" in draftbench(*job).err
     assert_whole(*stored_runs()[0])
     assert not list(Path("results").rglob("failure.json"))
-    assert sorted(path.suffix for path in Path("results/runs").glob("granite*/*")) == [".json", ".jsonl"]
+    assert sorted(path.suffix for path in Path("results/runs").glob("granite*/*")) == ["", ".json", ".jsonl"]
 
 
 def test_ctrl_c(draftbench, job, monkeypatch):

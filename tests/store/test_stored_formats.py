@@ -23,6 +23,7 @@ def test_runs_and_tunings_of_format_1_are_scored_reported_and_compared(draftbenc
     assert sorted(score["wer"] for score in json.loads(draftbench("score", "results", "--json").out)) == sorted(
         run.wer for run in runs
     )
+    assert all(run.contended for run in runs)
     assert draftbench("compare", SAMPLES, "results").status == draftbench("report").status == 0
     assert list(Path("results/report").glob("tune-*.pdf"))
     assert Path("results/report/results.csv").read_text().count("A tuning chose") == 1
