@@ -1,20 +1,45 @@
 """Users' text on its way to a terminal, a spreadsheet or a note."""
 
+import re
 from collections.abc import Sequence
 
 NAMED = 5  # how many items a note spells out
+SECRETS = re.compile(
+    r"""
+    \bhf_\w{20,}                                    # a Hub token
+    | (?<=Bearer\ )\S+
+    | (?<=://)[^/\s:]*:(?!\d+/)[^\s?]*(?=@)         # a user and a password, which may hold a slash
+    | (?<=://)[^/\s]+(?=@)                          # a token in place of the user
+    | (?<=\S[?\#;])[\w.%-]+=[^\s'"]*                # a query, a fragment or a path's parameters
+    """,
+    re.VERBOSE,
+)
+_QUERY = re.compile(r"""(://[^\s?]*\?)[^\s'"]+""")  # also one that is a bare token
+
+
+def without_secrets(text: str) -> str:
+    """The text with `***` for each token, and for the user, password and query of each address in it."""
+    return _QUERY.sub(r"\1***", SECRETS.sub("***", text))
 
 
 def printable(text: str) -> str:
-    """Ids and transcripts must not steer the terminal."""
+    """The text with control characters escaped, since ids and transcripts must not steer the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def spreadsheet_text(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
+    """The text with an apostrophe before what a spreadsheet would run as a formula."""
+    prefix = "'" if text.lstrip().startswith(("=", "+", "-", "@")) else ""
+    return prefix + printable(text)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row` or `1,200 rows`, for a noun whose plural ends in s."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def some_of(items: Sequence[str], total: int | None = None) -> str:
-    rest = (total or len(items)) - len(items[:NAMED])
-    return ", ".join(items[:NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    """The first few items, and how many more there are among `total` (by default, all the items)."""
+    named = items[:NAMED]
+    rest = (total or len(items)) - len(named)
+    return ", ".join(named) + (f" and {rest:,} more" if rest > 0 else "")

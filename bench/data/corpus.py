@@ -9,23 +9,57 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.config.dataset import DatasetConfig
+from bench.data.account import Account
 from bench.data.clips import Clip, Request, decode_ahead
 from bench.data.entries import Entry, EntryReader
 from bench.data.hub import Split
 from bench.data.layouts import open_split, own_name
-from bench.data.repository import SECRETS, Folder, HubRepository
+from bench.data.repository import Folder, HubRepository, explained
 from bench.data.tables import TextTable
+from bench.digest import digest
 from bench.errors import UserError
+from bench.text import without_secrets
 
 
 class Selection:
     """The rows to decode, in stored order. It holds no audio."""
 
-    def __init__(self, split: Split, column: str, entries: list[Entry], dropped: int, subset: bool) -> None:
+    def __init__(self, split: Split, column: str, entries: list[Entry], account: Account) -> None:
         self._split, self._column, self._entries = split, column, entries
         self.utterances = [entry.utterance for entry in entries]
-        self.dropped = dropped  # by the row filter
-        self.subset = subset  # the limit left rows out
+        self.account = account
+        self.dropped = account.dropped
+        self.subset = bool(account.not_sampled) or account.first_rows_only
+
+    def audio_keys(self) -> list[str]:
+        """For each utterance, a digest of what fixes its waveform. Rows with the same audio share a key."""
+        return list(self._audio_keys)
+
+    @functools.cached_property
+    def _audio_keys(self) -> list[str]:
+        split, entries = self._split, self._entries
+        if isinstance(split.repository, HubRepository):
+            commit = split.repository.revision(())
+            sources = [digest([commit, split.name, split.split, self._column, e.position], 64) for e in entries]
+        else:
+            sources = list(self._content_digests())
+        return [digest([source, float(e.start_s), e.end_s], 24) for source, e in zip(sources, entries, strict=True)]
+
+    def _content_digests(self) -> Iterator[str]:
+        @functools.cache
+        def of_file(file: str) -> str:
+            with explained(file), Path(file).open("rb") as opened:
+                return hashlib.file_digest(opened, "sha256").hexdigest()
+
+        of_bytes = functools.lru_cache(1)(lambda audio: hashlib.sha256(audio).hexdigest())
+        stored = self._split.table.stored_audio(self._column, [entry.position for entry in self._entries])
+        for entry, audio in zip(self._entries, stored, strict=True):
+            if audio is not None:
+                yield of_bytes(audio)
+            elif entry.audio and (file := self._split.repository.find(entry.audio, entry.table_file)):
+                yield of_file(file)
+            else:
+                yield f"missing {without_secrets(entry.audio or '')}"
 
     def clips(self, indices: Sequence[int] | None = None) -> Iterator[Clip]:
         """The audio of these utterances, read as it is asked for. `indices` must ascend."""
@@ -107,15 +141,20 @@ class Corpus:
             entry if entry.utterance.id else replace(entry, utterance=replace(entry.utterance, id=f"sample_{n}"))
             for n, entry in enumerate(kept)
         ]
-        if limit and not first:
-            sample = _sample(kept, limit, seed)
-            kept, subset = sample, len(sample) < len(kept)
-        return Selection(self._split, self._reader.audio, kept, dropped, subset)
+        sample = _sample(kept, limit, seed) if limit and not first else kept
+        account = Account(
+            found=len(entries),
+            scored=len(sample),
+            dropped=dropped,
+            not_sampled=len(kept) - len(sample),
+            first_rows_only=subset,
+        )
+        return Selection(self._split, self._reader.audio, sample, account)
 
 
 def _missing(entry: Entry) -> UserError:
     problem = f"the audio file {entry.audio!r} is not there" if entry.audio else "it has no audio"
-    return UserError(f"{entry.table_file}, {entry.line}: {SECRETS.sub('***', problem)}")
+    return UserError(f"{entry.table_file}, {entry.line}: {without_secrets(problem)}")
 
 
 def _sample(entries: list[Entry], limit: int, seed: int) -> list[Entry]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +11,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
 
 from bench.errors import UserError
+from bench.text import SECRETS as SECRETS
+from bench.text import without_secrets
 
 AUDIO_FOLDERS = ("", "audio", "clips", "wav", "wavs")  # beside a table that gives bare file names
 SMALL_BYTES = 2**29
-SECRETS = re.compile(r"\bhf_\w{20,}|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=\S\?)\S*=\S+")
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def explained(subject: str) -> Iterator[None]:
     except (UserError, MemoryError):
         raise
     except Exception as error:
-        reason = SECRETS.sub("***", " ".join(str(error).split())) or type(error).__name__
+        reason = without_secrets(" ".join(str(error).split())) or type(error).__name__
         raise UserError(f"Cannot read {subject}: {reason[:400]}") from None
 
 
