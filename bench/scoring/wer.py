@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring import alignment
+from bench.scoring.languages import AUTO, ENGLISH, foreign_example, language_code
 from bench.scoring.sessions import scored_pairs
 from bench.scoring.variants import merging_errors
+from bench.text import printable
 from normalizer import BasicMultilingualTextNormalizer, EnglishTextNormalizer
 from normalizer.multilingual import join_compounds
 from normalizer.text import AUGUST, FOLDED, MARCH, known_version
@@ -21,7 +23,6 @@ _LEADERBOARD_DATA = re.compile(
     r"|asr-leaderboard-(longform|datasets)|earnings22-cleaned-aa(-chunked)?|bezzam-coraal|monsoon_en_in_test)"
     r"($|_)"
 )
-_THREE_LETTER_CODES = {"eng": "en", "deu": "de", "fra": "fr", "ita": "it", "spa": "es", "por": "pt"}
 
 
 def error_rate(errors: int, words: int) -> float:
@@ -60,29 +61,56 @@ class Counts:
 
 
 class Scorer:
-    """One scoring version for one language. With `normalized`, texts are taken as they stand."""
+    """One scoring version for one language.
 
-    def __init__(self, version: str, language: str = "en", normalized: bool = False) -> None:
+    With no `language`, English is assumed, and `check_references` holds the references to that. `auto` applies
+    rules that suit any language. With `normalized`, texts are taken as they stand.
+    """
+
+    def __init__(self, version: str, language: str | None = None, normalized: bool = False) -> None:
         try:
             self.version = known_version(version)
         except ValueError as error:
             raise UserError(str(error)) from None
-        self.language = _language_code(language)
+        self.language_named = language is not None
+        self.language = ENGLISH if language is None else language_code(language)
         self.normalized = normalized
-        self.english = self.language.partition("_")[0] == "en"
-        rules: Callable[[str], str] = str
-        if not normalized and self.english:
-            rules = EnglishTextNormalizer(version)
-        elif not normalized:
-            rules = BasicMultilingualTextNormalizer(self.language, version)
-        self._rules = lru_cache(maxsize=1 << 17)(rules)  # a reference often meets several hypotheses
+        self.english = self.language.partition("_")[0] == ENGLISH
+        self._rules = lru_cache(maxsize=1 << 17)(self._normalizer())  # a reference often meets several hypotheses
+
+    def _normalizer(self) -> Callable[[str], str]:
+        if self.normalized:
+            return str
+        if self.english:
+            return EnglishTextNormalizer(self.version)
+        if self.language == AUTO:  # only the folded rules keep combining marks
+            return BasicMultilingualTextNormalizer(language=None, version=FOLDED)
+        return BasicMultilingualTextNormalizer(self.language, self.version)
+
+    def check_references(self, texts: Iterable[str], setting: str = "dataset.language=") -> None:
+        """Raise `UserError` if no language was named and the English rules would mangle these references.
+
+        `setting` is what the user types before a language code, for the message.
+        """
+        if self.language_named or self.normalized:
+            return
+        example = foreign_example(texts)
+        if example is not None:
+            raise UserError(
+                f'the references do not look English ("{printable(example[:60])}"), and the English rules would '
+                f"hide errors in them: name their language with {setting}CODE ({ENGLISH} insists on English, "
+                f"and {AUTO} suits a mix)"
+            )
 
     def normalize(self, text: str) -> str:
+        """The text as it is aligned."""
         return self._rules(text.encode(errors="replace").decode())  # kaldialign refuses lone surrogates
 
     def keeps(self, reference: str) -> bool:
         """Whether the leaderboard's runners would put a row with this reference in their manifest."""
-        return (self.normalize(reference) if self.english else reference).strip() not in ("", _UNSCORED_MARKER)
+        if self.english or self.language == AUTO:
+            reference = self.normalize(reference)
+        return reference.strip() not in ("", _UNSCORED_MARKER)
 
     def count(self, reference: str, hypothesis: str) -> Counts:
         edits = alignment.plain_edits if self.version == MARCH else alignment.merging_edits
@@ -142,11 +170,3 @@ shared_scorer = cache(Scorer)  # so that references are normalized once for all 
 def default_version(dataset: str) -> str:
     """For a data set's path or label: the leaderboard's own rules on its data, the folded ones elsewhere."""
     return AUGUST if _LEADERBOARD_DATA.search(dataset.lower().rstrip("/").replace("/", "-")) else FOLDED
-
-
-def _language_code(language: str) -> str:
-    """`de` or `pt_BR`, as num2words spells them."""
-    match = re.fullmatch(r"([a-z]{2,3})(?:[-_](\w+))?", language.strip().lower())
-    if not match:
-        raise UserError(f"{language!r} is not a language code such as en, de or pt-BR")
-    return _THREE_LETTER_CODES.get(match[1], match[1]) + (f"_{match[2].upper()}" if match[2] else "")
