@@ -11,9 +11,14 @@ from normalizer.text import FOLDED
 
 
 class LeaderboardWER(evaluate.Metric):
-    """`compute` gives `wer` (percent, two places), `errors` and the counts behind them."""
+    """`compute` gives `wer` (percent, two places), `errors` and the counts behind them.
 
-    def __init__(self, scoring: str = FOLDED, language: str = "en", normalized: bool = False, **options: Any) -> None:
+    With no `language`, English is assumed, and references that the English rules would mangle are refused.
+    """
+
+    def __init__(
+        self, scoring: str = FOLDED, language: str | None = None, normalized: bool = False, **options: Any
+    ) -> None:
         self.scorer = Scorer(scoring, language, normalized)
         # Several processes pool their rows through cache files; one alone needs none.
         options.setdefault("keep_in_memory", options.get("num_process", 1) == 1)
@@ -35,6 +40,7 @@ class LeaderboardWER(evaluate.Metric):
         )
 
     def _compute(self, predictions: list[str | None], references: list[str]) -> dict[str, float]:
+        self.scorer.check_references(references, setting="language=")
         pairs = zip(references, predictions, strict=True)
         counts = sum((self.scorer.count(said, heard or "") for said, heard in pairs), Counts())
         return {"wer": counts.wer, "errors": counts.errors} | asdict(counts)

@@ -83,11 +83,13 @@ class EnglishTextNormalizer:
 
 
 def spelling_map(version: str) -> dict[str, str]:
+    """British spellings and other variants, each with the spelling that stands for it."""
     edits = tables.MARCH_SPELLINGS | ({} if version == MARCH else tables.AUGUST_SPELLINGS)
     return {word: new for word, new in (EnglishSpellingNormalizer().mapping | edits).items() if new}
 
 
 def name_map() -> dict[str, str]:
+    """Variants of personal names, each with the spelling that stands for it."""
     groups = (group.split("=") for group in tables.NAMES.split())
     return {variant: name for name, *variants in groups for variant in variants}
 

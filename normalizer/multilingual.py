@@ -7,12 +7,14 @@ import regex
 from num2words import num2words
 from whisper_normalizer.basic import remove_symbols
 
+from normalizer.matching import LongMatcher
 from normalizer.text import AUGUST, FOLDED, known_version, spoken_text
 
 _INVISIBLE = re.compile(r"[^\w\s]")
 _MARK = regex.compile(r"(?!\p{Variation_Selector})\p{M}")
 _THOUSANDS = re.compile(r"(\d)\s+(\d{3})\b")
 _DIGITS = re.compile(r"\d+")
+_LONG_WORDS = 2000  # below this, difflib's own search is as quick
 
 
 class BasicMultilingualTextNormalizer:
@@ -46,8 +48,13 @@ def join_compounds(reference: list[str], hypothesis: list[str]) -> tuple[list[st
     """Where the two differ only in their spaces, write both as one word. This can shorten the reference."""
     joined_reference: list[str] = []
     joined_hypothesis: list[str] = []
-    for tag, start, end, other_start, other_end in SequenceMatcher(None, reference, hypothesis).get_opcodes():
-        said, heard = reference[start:end], hypothesis[other_start:other_end]
+    if len(reference) > _LONG_WORDS:
+        opcodes = LongMatcher(reference, hypothesis).get_opcodes()
+    else:
+        opcodes = SequenceMatcher(None, reference, hypothesis).get_opcodes()
+    for tag, start, end, other_start, other_end in opcodes:
+        said = reference[start:end]
+        heard = hypothesis[other_start:other_end]
         if tag != "equal" and "".join(said) == "".join(heard):
             said = heard = ["".join(said)]
         joined_reference += said

@@ -2,7 +2,10 @@
 
 import re
 
-AUGUST, FOLDED, MARCH = VERSIONS = ("2026-08", "2026-08-folded", "2026-03")
+AUGUST = "2026-08"
+FOLDED = "2026-08-folded"
+MARCH = "2026-03"
+VERSIONS = (AUGUST, FOLDED, MARCH)
 
 _PLAIN_QUOTES = str.maketrans(dict.fromkeys("’‘‚‛ʼ´′＇", "'") | dict.fromkeys("“”„‟", '"'))
 _BRACKETED = re.compile(r"[<\[][^>\]]*[>\]]")
@@ -10,6 +13,7 @@ _PARENTHESIZED = re.compile(r"\([^)]+\)")
 
 
 def known_version(version: str) -> str:
+    """The version as given; `ValueError` if there is no such version."""
     if version not in VERSIONS:
         raise ValueError(f"unknown scoring version {version!r}: choose from {', '.join(VERSIONS)}")
     return version

@@ -1,5 +1,6 @@
 import pytest
 
+from bench.errors import UserError
 from bench.metric import LeaderboardWER
 
 
@@ -21,3 +22,10 @@ def test_version_and_language_are_chosen(tmp_path):
 def test_a_bare_string_is_not_scored_letter_by_letter(tmp_path):
     with pytest.raises(ValueError, match="lists of transcripts"):
         LeaderboardWER(cache_dir=str(tmp_path)).compute(predictions="a cat", references="a cot")
+
+
+def test_another_script_needs_its_language(tmp_path):
+    pair = {"predictions": ["कल मेल"], "references": ["काल मिल"]}
+    with pytest.raises(UserError, match="language=CODE"):
+        LeaderboardWER(cache_dir=str(tmp_path)).compute(**pair)
+    assert LeaderboardWER(language="hi", cache_dir=str(tmp_path)).compute(**pair)["wer"] == 100

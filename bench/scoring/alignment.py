@@ -1,6 +1,7 @@
 """Word alignments: plain ones from jiwer, and the leaderboard's, in which compounds match for free."""
 
 from collections import Counter
+from enum import StrEnum
 from itertools import pairwise, zip_longest
 
 import jiwer
@@ -9,7 +10,17 @@ import kaldialign
 from bench.errors import UserError
 from bench.scoring import long_alignment
 
-Step = tuple[str, str, str]  # equal, substitute, insert or delete; reference words; hypothesis words
+
+class Operation(StrEnum):
+    """What one step of an alignment does."""
+
+    equal = "equal"
+    substitute = "substitute"
+    insert = "insert"
+    delete = "delete"
+
+
+Step = tuple[Operation, str, str]  # with the reference's words and the hypothesis's
 Edits = tuple[int, int, int]  # insertions, deletions, substitutions
 
 # kaldialign keeps 20 bytes for each pair of words. Past this many pairs it is also the slower.
@@ -18,6 +29,7 @@ MAX_WORDS = 100_000  # on each side; about ten hours of speech
 
 
 def check_size(reference: list[str], hypothesis: list[str]) -> None:
+    """Refuse a pair that is too long to align."""
     if len(reference) * len(hypothesis) > MAX_WORDS**2:
         raise UserError(
             f"cannot align {len(reference):,} words with {len(hypothesis):,}: "
@@ -26,6 +38,7 @@ def check_size(reference: list[str], hypothesis: list[str]) -> None:
 
 
 def plain_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
+    """jiwer's alignment, a word at a time."""
     chunks = jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments[0]
     return [
         _step(said, heard)
@@ -39,16 +52,19 @@ def plain_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
 
 
 def plain_edits(reference: list[str], hypothesis: list[str]) -> Edits:
+    """The edits of jiwer's alignment of words."""
     found = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
     return found.insertions, found.deletions, found.substitutions
 
 
 def character_edits(reference: str, hypothesis: str) -> Edits:
+    """The edits of jiwer's alignment of characters."""
     found = jiwer.process_characters(reference, hypothesis)
     return found.insertions, found.deletions, found.substitutions
 
 
 def merging_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
+    """The leaderboard's alignment, in which several words may match one."""
     if len(reference) * len(hypothesis) <= KALDIALIGN_CELLS:
         pairs = kaldialign.align(reference, hypothesis, "", merge_compounds=True)
     else:
@@ -57,13 +73,14 @@ def merging_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
 
 
 def merging_edits(reference: list[str], hypothesis: list[str]) -> Edits:
+    """The edits of the leaderboard's alignment."""
     if len(reference) * len(hypothesis) <= KALDIALIGN_CELLS:
         # Without merging, the recurrence and its ties are the same, at a quarter of the cost.
         merge = _may_merge(reference, hypothesis) or _may_merge(hypothesis, reference)
         found = kaldialign.edit_distance(reference, hypothesis, merge_compounds=merge)
         return found["ins"], found["del"], found["sub"]
     operations = Counter(step[0] for step in merging_steps(reference, hypothesis))
-    return operations["insert"], operations["delete"], operations["substitute"]
+    return operations[Operation.insert], operations[Operation.delete], operations[Operation.substitute]
 
 
 def _may_merge(words: list[str], others: list[str]) -> bool:
@@ -73,6 +90,10 @@ def _may_merge(words: list[str], others: list[str]) -> bool:
 
 
 def _step(said: str, heard: str) -> Step:
-    if not said or not heard:
-        return ("delete" if said else "insert", said, heard)
-    return ("equal" if said.replace(" ", "") == heard.replace(" ", "") else "substitute", said, heard)
+    if not said:
+        return Operation.insert, said, heard
+    if not heard:
+        return Operation.delete, said, heard
+    if said.replace(" ", "") == heard.replace(" ", ""):
+        return Operation.equal, said, heard
+    return Operation.substitute, said, heard

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from bench.records import Word
+from bench.scoring.alignment import Operation
 from bench.scoring.ratio import Ratio
 from bench.scoring.wer import Scorer
 
@@ -33,7 +34,8 @@ def cpwer(reference: Sequence[Word], hypothesis: Sequence[Word], scorer: Scorer)
     """The WER of each speaker's joined words, under the pairing of speakers with the fewest errors."""
     if reference and all(word.speaker is None for word in reference):
         return Ratio()
-    said, heard = _speaker_texts(reference), _speaker_texts(hypothesis)
+    said = _speaker_texts(reference)
+    heard = _speaker_texts(hypothesis)
     missed = [scorer.count(text, "") for text in said]
     invented = [scorer.count("", text) for text in heard]
     paired = {}
@@ -62,13 +64,14 @@ def _matches(
     reference: list[Word], hypothesis: list[Word], scorer: Scorer
 ) -> Iterator[tuple[bool, list[Word], list[Word]]]:
     """Each correct or substituted step: whether it is correct, and its words, several for a compound."""
-    references, hypotheses = iter(reference), iter(hypothesis)
+    references = iter(reference)
+    hypotheses = iter(hypothesis)
     steps = scorer.align_words([word.word for word in reference], [word.word for word in hypothesis])
     for operation, said_text, heard_text in steps:
         said = [next(references) for _ in said_text.split()]
         heard = [next(hypotheses) for _ in heard_text.split()]
         if said and heard:
-            yield operation == "equal", said, heard
+            yield operation == Operation.equal, said, heard
 
 
 def _by_turn(words: Sequence[Word], scorer: Scorer) -> list[Word]:

@@ -20,18 +20,22 @@ Groups = Sequence[Hashable | None] | np.ndarray | None
 
 @dataclass(frozen=True)
 class Difference:
+    """The outcome of a paired test."""
+
     difference: float  # in WER points; positive if worse than the baseline
     interval: tuple[float, float]
     p_value: float  # two-sided
 
     @property
     def significant(self) -> bool:
+        """Whether the difference is statistically significant at the 5% level."""
         return self.p_value < ALPHA
 
 
 def wer_interval(errors: ArrayLike, words: ArrayLike, groups: Groups = None, seed: int = 0) -> tuple[float, float]:
     """The 95% interval, in percent. `groups` has each row's speaker or session, or None for a row alone."""
-    errors, words = np.asarray(errors, float), np.asarray(words, float)
+    errors = np.asarray(errors, float)
+    words = np.asarray(words, float)
     if not words.any():
         return 0.0, 100.0
     rate = errors.sum() / words.sum()
@@ -50,7 +54,8 @@ def paired_difference(
     errors: ArrayLike, baseline_errors: ArrayLike, words: ArrayLike, groups: Groups = None, seed: int = 0
 ) -> Difference:
     """A system's WER less a baseline's on the same rows, with its 95% interval and a paired test."""
-    extra, words = np.asarray(errors, float) - np.asarray(baseline_errors, float), np.asarray(words, float)
+    extra = np.asarray(errors, float) - np.asarray(baseline_errors, float)
+    words = np.asarray(words, float)
     if not extra.any() or not words.any():
         return Difference(0.0, (0.0, 0.0), 1.0)
     rate = extra.sum() / words.sum()
@@ -98,7 +103,8 @@ def _standard_error(units: np.ndarray, seed: int) -> float:
     rates = []
     for done in range(0, RESAMPLES, at_once):
         drawn = generator.multinomial(len(units), repeats / len(units), min(at_once, RESAMPLES - done))
-        errors, words = (drawn * distinct.real).sum(axis=1), (drawn * distinct.imag).sum(axis=1)
+        errors = (drawn * distinct.real).sum(axis=1)
+        words = (drawn * distinct.imag).sum(axis=1)
         rates.append(errors[words > 0] / words[words > 0])
     return float(np.concatenate(rates).std()) * math.sqrt(1 + 1 / _freedom(units))
 

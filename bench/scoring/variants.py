@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from bench.scoring.alignment import merging_edits
-from bench.scoring.long_alignment import Table
+from bench.scoring.long_alignment import Block, CostMatrix
 
 MARGINS = (2, 6, 20)  # words that must agree on each side of a cut; the next is tried if the proof fails
 LEAST_STRETCH = 16  # words
@@ -25,7 +25,8 @@ def merging_errors(reference: list[str], hypotheses: Sequence[list[str]]) -> lis
         cuts, places = _cuts(reference, hypotheses, margin)
         if len(cuts) == 2:
             break
-        stretches, errors = list[Stretch](), [0] * len(hypotheses)
+        stretches: list[Stretch] = []
+        errors = [0] * len(hypotheses)
         for (start, end), (starts, ends) in zip(pairwise(cuts), pairwise(places), strict=True):
             heard = [tuple(words[a:b]) for words, a, b in zip(hypotheses, starts, ends, strict=True)]
             stretches.append({one: sum(merging_edits(reference[start:end], list(one))) for one in set(heard)})
@@ -42,7 +43,8 @@ def _cuts(reference: list[str], hypotheses: Sequence[list[str]], margin: int) ->
         for said, heard, size in Levenshtein.editops(reference, words).as_matching_blocks():
             if size >= 2 * margin:
                 row[said + margin : said + size - margin + 1] = range(heard + margin, heard + size - margin + 1)
-    cuts, vocabulary = [0], " ".join(set(reference))
+    cuts = [0]
+    vocabulary = " ".join(set(reference))
     for at in np.flatnonzero((places >= 0).all(0)).tolist():
         # The proof would miss a compound that the words on both sides of a cut are part of.
         if at - cuts[-1] >= LEAST_STRETCH and reference[at - 1] + reference[at] not in vocabulary:
@@ -53,13 +55,15 @@ def _cuts(reference: list[str], hypotheses: Sequence[list[str]], margin: int) ->
 
 def _may_gain(reference: list[str], stretches: list[Stretch]) -> bool:
     """Whether any choice of wordings has an alignment with fewer errors than those of its stretches."""
-    table = Table([word for stretch in stretches for words in stretch for word in (*words, " ")], reference)
-    best, start = np.zeros(len(reference) + 1, np.int32), 0
+    matrix = CostMatrix([word for stretch in stretches for words in stretch for word in (*words, " ")], reference)
+    best = np.zeros(len(reference) + 1, np.int32)
+    start = 0
     for stretch in stretches:
         rows = []
         for words, errors in stretch.items():
             end = start + len(words)
-            rows.append(table.checkpoints(start, best, end)[-1][1][end] - errors)
+            top = Block({start: best}, first_column=0, last_row=start)
+            rows.append(matrix.checkpoints(top, end)[-1].rows[end] - errors)
             start = end + 1
         best = np.minimum.reduce(rows)
     return bool(best[-1] + len(reference) < 0)

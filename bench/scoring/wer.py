@@ -34,6 +34,8 @@ def error_rate(errors: int, words: int) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Counts:
+    """The edits that turn references into hypotheses. Counts can be added."""
+
     insertions: int = 0
     deletions: int = 0
     substitutions: int = 0
@@ -41,10 +43,12 @@ class Counts:
 
     @property
     def errors(self) -> int:
+        """All edits."""
         return self.insertions + self.deletions + self.substitutions
 
     @property
     def wer(self) -> float:
+        """In percent, to two places."""
         return error_rate(self.errors, self.words)
 
     def __add__(self, other: "Counts") -> "Counts":
@@ -113,6 +117,7 @@ class Scorer:
         return reference.strip() not in ("", _UNSCORED_MARKER)
 
     def count(self, reference: str, hypothesis: str) -> Counts:
+        """The errors of one hypothesis, as this version counts them."""
         edits = alignment.plain_edits if self.version == MARCH else alignment.merging_edits
         return self._count(reference, hypothesis, edits)
 
@@ -122,12 +127,14 @@ class Scorer:
 
     def count_characters(self, reference: str, hypothesis: str) -> Counts:
         """jiwer's counts of characters, spaces included, so that `wer` is the CER."""
-        said, heard = (" ".join(self.normalize(text).split()) for text in (reference, hypothesis))
-        return Counts(*alignment.character_edits(said, heard), len(said))
+        said = " ".join(self.normalize(reference).split())
+        heard = " ".join(self.normalize(hypothesis).split())
+        return _counts(alignment.character_edits(said, heard), words=len(said))
 
     def align(self, reference: str, hypothesis: str) -> list[alignment.Step]:
         """The steps that `count` counts, one for each word or compound."""
-        return self.align_words(*self._words(reference, hypothesis))
+        said, heard = self._words(reference, hypothesis)
+        return self.align_words(said, heard)
 
     def align_words(self, reference: list[str], hypothesis: list[str]) -> list[alignment.Step]:
         """The same for words that are already normalized."""
@@ -153,15 +160,25 @@ class Scorer:
         return merging_errors(self.normalize(reference).split(), heard)
 
     def _words(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
-        said, heard = self.normalize(reference).split(), self.normalize(hypothesis).split()
+        said = self.normalize(reference).split()
+        heard = self.normalize(hypothesis).split()
         alignment.check_size(said, heard)
-        return (said, heard) if self.english or said == heard else join_compounds(said, heard)
+        if self.english or said == heard:
+            return said, heard
+        return join_compounds(said, heard)
 
     def _count(
         self, reference: str, hypothesis: str, edits: Callable[[list[str], list[str]], alignment.Edits]
     ) -> Counts:
         said, heard = self._words(reference, hypothesis)
-        return Counts(words=len(said)) if said == heard else Counts(*edits(said, heard), len(said))
+        if said == heard:
+            return Counts(words=len(said))
+        return _counts(edits(said, heard), words=len(said))
+
+
+def _counts(edits: alignment.Edits, words: int) -> Counts:
+    insertions, deletions, substitutions = edits
+    return Counts(insertions, deletions, substitutions, words)
 
 
 shared_scorer = cache(Scorer)  # so that references are normalized once for all that is scored against them

@@ -16,7 +16,9 @@ from bench.store.files import write_atomically
 
 SUFFIXES = (".jsonl", ".jsonl.gz")
 _KEYS = tuple(field.name for field in fields(Row))
-_LEADERBOARD_KEYS, _KNOWN_KEYS = _KEYS[:5], frozenset(_KEYS)
+_KNOWN_KEYS = frozenset(_KEYS)
+_LEADERBOARD_KEYS = ("audio_filepath", "duration", "time", "text", "pred_text")
+_TASK_METRICS = ("wder", "cpwer", "aas_ms")
 _NAME = re.compile(r"MODEL_(.+?)_DATASET_(.+)")
 # A file name has a hyphen for the slash of a model's id. It can be put back only after a known owner.
 _OWNER = re.compile(
@@ -31,6 +33,7 @@ class NotAManifest(UserError):
 
 
 def manifest_name(model: str, dataset_label: str) -> str:
+    """The file name that the leaderboard gives this model's manifest of this data set."""
     return f"MODEL_{model.replace('/', '-')}_DATASET_{dataset_label}.jsonl"
 
 
@@ -41,15 +44,18 @@ def parse_manifest_name(path: Path) -> tuple[str, str] | None:
 
 
 def manifest_stem(path: Path) -> str:
+    """The file's name without `.jsonl` and `.gz`."""
     return re.sub(r"(\.jsonl?)?(\.gz)?$", "", path.name)
 
 
 def find_manifests(folder: Path) -> list[Path]:
+    """Every JSONL file at or below the folder, except hidden ones."""
     found = (path for path in folder.rglob("*") if path.name.lower().endswith(SUFFIXES))
     return sorted(path for path in found if not path.name.startswith(".") and not path.is_dir())
 
 
 def write_manifest(path: Path, rows: Iterable[Row]) -> None:
+    """Write the rows, whole or not at all. Keys of our own are left out where they are None."""
     write_atomically(path, "".join(map(_line, rows)))
 
 
@@ -98,6 +104,9 @@ def _row(stored: Any, position: int) -> Row:
     stored["audio_filepath"] = f"sample_{position}" if name in (None, "") else str(name)
     stored["duration"] = _amount(stored.get("duration"), "duration")
     stored["time"] = _amount(stored.get("time"), "time")
+    for key in _TASK_METRICS:
+        if key in stored:
+            stored[key] = _amount(stored[key], key)
     row = Row(**stored)
     if row.speaker is not None:
         row.speaker = str(row.speaker)

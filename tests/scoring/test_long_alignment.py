@@ -2,6 +2,7 @@ import random
 import tracemalloc
 
 import kaldialign
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -35,3 +36,18 @@ def test_a_long_pair_gets_kaldialigns_counts_in_a_fraction_of_its_memory():
     tracemalloc.stop()
     assert edits == (expected["ins"], expected["del"], expected["sub"])
     assert peak_bytes < 2 * 1500 * 1400  # kaldialign takes 20 a cell
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_leaving_out_costly_columns_changes_no_step(seed):
+    generator = random.Random(seed)
+    vocabulary = ["a", "b", "c", "ab", "abc", "ca", *(f"w{number}" for number in range(generator.choice([0, 30])))]
+    reference = generator.choices(vocabulary, k=generator.randint(50, 250))
+    hypothesis = []
+    for word in reference:
+        outcomes = [[word], [], list(word), [generator.choice(vocabulary)], [word] * 15]
+        hypothesis += generator.choices(outcomes, [60, 2, generator.choice([0, 20]), 2, 0.3])[0]
+    lost = generator.randrange(len(hypothesis))
+    del hypothesis[lost : lost + generator.choice([0, 40])]
+    for said, heard in ((reference, hypothesis), (hypothesis, reference)):
+        assert align(said, heard) == kaldialign.align(said, heard, "", merge_compounds=True)
