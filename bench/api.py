@@ -21,4 +21,4 @@ def transcribe(
     With `timed`, every word gets a start and an end. An unreadable file has a `failure` and no text.
     """
     paths = [Path(files)] if isinstance(files, str | PathLike) else list(map(Path, files))
-    return list(transcriptions(audio_among(paths), settings, start_s, end_s, timed))
+    return list(transcriptions(audio_among(paths), settings, start_s=start_s, end_s=end_s, timed=timed))

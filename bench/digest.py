@@ -5,5 +5,5 @@ import json
 
 
 def digest(value: object, length: int = 12) -> str:
-    """Stored signatures hold these, so a value that JSON can write must keep its digest."""
+    """`length` hex digits. Stored signatures hold these, so a value that JSON can write must keep its digest."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:length]

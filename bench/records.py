@@ -21,6 +21,7 @@ ROUTES: tuple[str, ...] = tuple(route.value for route in Route)
 
 
 def is_miniature(model: str) -> bool:
+    """Whether a model's id or folder names one of the miniatures that ship with the package."""
     return model.rpartition("/")[2].startswith("granite-mini")
 
 
@@ -39,7 +40,7 @@ class Transcript:
     """What a system makes of one clip."""
 
     text: str
-    route: str
+    route: str  # a `Route`, or one of an outside family's own
     ctc_text: str | None = None
     entropy: float | None = None  # the draft's peak, in nats
     confidence: float | None = None  # the probability of the draft's weakest token
@@ -111,10 +112,11 @@ class Signature:
     language: str
     hardware: str  # the device's name; for a CPU, with the thread count
     dtype: str
-    code: str  # the release and a digest of the source
+    code: str  # the release, and a digest of the family's decode path and of the scoring code
     libraries: dict[str, str]
     drafter: str | None = None  # a separate CTC model, named as `model` is
     drafter_revision: str | None = None
+    drafter_code: str | None = None  # a digest of its family's decode path
 
 
 @dataclass
@@ -154,6 +156,10 @@ class Run:
     workers: int = 1
     total_rtfx: float | None = None  # of all workers together; `rtfx` is per device
     contended: bool = False  # other work kept it waiting for the CPU, so its RTFx is too low
+    account: dict[str, int] | None = None  # what became of every row of the data set
+    decode: str | None = None  # the folder under decodes/ that holds its transcripts and times
+    decoded: str | None = None  # when that measurement began; ISO 8601, UTC
+    time_estimated: bool = False  # the measurement had a few rows more or fewer
     notes: list[str] = field(default_factory=list)  # what a reader of the numbers must know
     wder: float | None = None
     cpwer: float | None = None

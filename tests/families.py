@@ -42,3 +42,21 @@ class Counter(System):
                 os.kill(os.getpid(), signal.SIGINT if os.environ.get("GENTLY") else signal.SIGKILL)
             clock.stage_s["generate"] += 1
             yield at, Transcript(f"n{len(wave)}", "ar")
+
+
+class Guesser(Counter):
+    """Has a method and a route of its own."""
+
+    methods = ("guess",)
+
+    def transcribe(self, waves, config, clock):
+        for at, transcript in super().transcribe(waves, config, clock):
+            yield at, Transcript(transcript.text, "hunch" if len(waves[at]) % 20 else "ar")
+
+
+class Mute(Counter):
+    """Says nothing, as a checkpoint without its tokenizer does."""
+
+    def transcribe(self, waves, config, clock):
+        for at, _ in super().transcribe(waves, config, clock):
+            yield at, Transcript("", "ar")

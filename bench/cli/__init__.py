@@ -2,9 +2,11 @@
 
 import gc
 import sys
+import traceback
 from importlib import import_module
 
 from bench.errors import UserError
+from bench.text import without_secrets
 
 COMMANDS = ("score", "report", "compare", "eval", "transcribe", "tune", "check")
 
@@ -13,11 +15,12 @@ def run(argv: list[str]) -> int:
     """Run a command line and return its exit status."""
     if argv[:1] in (["-m"], ["--multirun"]) and argv[1:2] == ["tune"]:
         argv = ["tune", argv[0], *argv[2:]]
-    command, arguments = (argv[0], argv[1:]) if argv and argv[0] in COMMANDS else ("sweep", argv)
+    if not argv or argv[0] not in COMMANDS:
+        argv = ["sweep", *argv]
     try:
-        return import_module(f"bench.cli.{command}").main(arguments)
+        return import_module(f"bench.cli.{argv[0]}").main(argv[1:])
     except (UserError, OSError) as error:
-        print(f"draftbench: {error}", file=sys.stderr)
+        print(f"draftbench: {without_secrets(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("draftbench: interrupted", file=sys.stderr)
@@ -25,5 +28,9 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> None:
+    """The `draftbench` program."""
     gc.set_threshold(100_000)  # the libraries make a million objects, and collecting as they load takes a second
-    sys.exit(run(sys.argv[1:]))
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except Exception:  # a library's message can quote an address
+        sys.exit(without_secrets(traceback.format_exc()).rstrip())

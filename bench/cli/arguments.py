@@ -5,11 +5,14 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bench.errors import UserError
+
 if TYPE_CHECKING:
     from bench.cli.settings import Settings
 
 
 def settings_parser(command: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
+    """A parser for `draftbench COMMAND`, with the option for presets of one's own."""
     parser = argparse.ArgumentParser(
         f"draftbench {command}".strip(),
         description=description,
@@ -21,10 +24,14 @@ def settings_parser(command: str, description: str, epilog: str = "") -> argpars
     return parser
 
 
-def read_arguments(args: argparse.Namespace, settings: list[str]) -> list["Settings"]:
+def read_arguments(args: argparse.Namespace, settings: list[str], can_launch: bool = False) -> list["Settings"]:
+    """The settings of each job. A command that cannot launch refuses a launcher, lest it run on a login node."""
     from bench.cli.settings import read_settings  # Hydra would slow --help down
 
-    return read_settings(settings, args.multirun, args.config_dir)
+    found = read_settings(settings, multirun=args.multirun, config_dir=args.config_dir)
+    if not can_launch and any(one.launcher for one in found):
+        raise UserError("only runs and sweeps go through a launcher: add hydra/launcher=basic to do this work here")
+    return found
 
 
 def configure_libraries() -> None:

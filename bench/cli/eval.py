@@ -1,16 +1,16 @@
 """`draftbench eval`: the flags, manifest path and closing lines of the leaderboard's speculative script."""
 
 import argparse
-from pathlib import Path
 
 from bench.cli.arguments import configure_libraries
 from bench.config.checks import check_values
-from bench.config.choices import Sample
+from bench.config.choices import Method, Sample
 from bench.config.dataset import DatasetConfig
 from bench.config.run import DecodingConfig, ModelConfig, RunConfig
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(
         "draftbench eval",
         description="A stand-in for the Open ASR Leaderboard's granite/run_eval_speculative.py, on the packed engine.",
@@ -28,14 +28,17 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--confidence_threshold", type=float, default=0.01, help="the verifier's least probability")
     parser.add_argument("--ctc_threshold", type=float, default=0.5, help="the gate's most entropy, in nats")
     parser.add_argument("--streaming", action="store_true", help="read the data as it is needed")
+    parser.add_argument("--language", help="as dataset.language, if the references do not look English")
+    parser.add_argument("--allow_implausible", action="store_true", help="as allow_implausible=true")
     args = parser.parse_args(argv)
+    language = args.language or DatasetConfig.language
     config = RunConfig(
-        ModelConfig(args.model_id),
-        DatasetConfig(args.dataset_path, args.dataset or None, args.split),
-        DecodingConfig(
-            "speculative",
-            args.num_beams,
-            args.max_new_tokens,
+        model=ModelConfig(id=args.model_id),
+        dataset=DatasetConfig(path=args.dataset_path, name=args.dataset or None, split=args.split, language=language),
+        decoding=DecodingConfig(
+            method=Method.speculative.value,
+            num_beams=args.num_beams,
+            max_new_tokens=args.max_new_tokens,
             ctc_threshold=args.ctc_threshold,
             confidence_threshold=args.confidence_threshold,
         ),
@@ -46,6 +49,8 @@ def main(argv: list[str]) -> int:
         sample=Sample.first,
         streaming=args.streaming,
         rerun=True,
+        allow_implausible=args.allow_implausible,
+        language_named=args.language is not None,
     )
     check_values(config)
     configure_libraries()
@@ -57,7 +62,8 @@ def main(argv: list[str]) -> int:
     from bench.store.manifests import manifest_name
 
     (job,) = plan_jobs([config])
-    run, results = Sweep().run(job, describe(job)), Path(config.results_dir)
+    run = Sweep().run(job, describe(job))
+    results = config.results_path
     manifest = results / manifest_name(
         args.model_id, f"{args.dataset_path}_{args.dataset}_{args.split}".replace("/", "-")
     )

@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,12 +10,14 @@ from typing import TYPE_CHECKING
 from bench import __version__
 from bench.cli.arguments import configure_libraries, read_arguments, settings_parser
 from bench.config.checks import KEYS_OF_METHOD, SEARCH_KEYS
-from bench.config.overrides import plain
+from bench.config.choices import EngineName, Method
+from bench.config.overrides import plain, scrubbed
+from bench.errors import UserError
 from bench.paths import CONFIGS
 
 if TYPE_CHECKING:
+    from bench.cli.settings import Settings
     from bench.config.run import RunConfig
-    from bench.config.tune import TuneConfig
 
 DESCRIPTION = """Benchmark speech recognition: plain AR generation against self-speculative decoding.
 
@@ -37,12 +40,14 @@ That was granite-mini, a miniature that knows only four synthetic voices. For th
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     parser = settings_parser("", DESCRIPTION, f"{EXAMPLES}\n\n{_presets()}")
     parser.add_argument(
         "settings", nargs="*", metavar="KEY=VALUE", help="or a YAML file of settings, such as best.yaml"
     )
     parser.add_argument("-m", "--multirun", action="store_true", help="run every combination of the values")
     parser.add_argument("--dry-run", action="store_true", help="list the jobs, and which are done already")
+    parser.add_argument("--fetch", action="store_true", help="download all that the jobs need, and stop")
     parser.add_argument("--cfg", action="store_true", help="print every key with its value, and stop")
     parser.add_argument("--version", action="version", version=__version__)
     args = parser.parse_intermixed_args(argv)
@@ -50,19 +55,20 @@ def main(argv: list[str]) -> int:
     if args.cfg and "job" in args.settings:  # as Hydra spells it
         args.settings.remove("job")
     arguments = args.settings or ([] if args.cfg else ["experiment=demo"])
-    settings = read_arguments(args, arguments)
+    settings = read_arguments(args, arguments, can_launch=True)
     if args.cfg:
         import yaml
 
-        print(yaml.safe_dump_all(map(plain, settings), sort_keys=False), end="")
+        print(yaml.safe_dump_all([scrubbed(plain(one)) for one in settings], sort_keys=False), end="")
         return 0
     configure_libraries()
     configs = [one.run for one in settings]
     _note_ignored_keys(arguments, configs)
     if args.dry_run:
-        return _list(configs)
-    hydra_arguments = [argument for argument in arguments if argument.lstrip("+").startswith(("hydra/", "hydra."))]
-    status = _run(configs, settings[0].tune, hydra_arguments, args.config_dir)
+        return _list(settings)
+    if args.fetch:
+        return _fetch(configs)
+    status = _run(settings)
     if "experiment=demo" in arguments and configs[0].model.id == "bundled:granite-mini":
         print(REAL_THING)
     return status
@@ -72,34 +78,42 @@ def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None
     methods = {config.decoding.method for config in configs}
     used = {key for method in methods for key in KEYS_OF_METHOD.get(method, SEARCH_KEYS)}
     typed = (argument.partition("=")[0].partition("decoding.")[2] for argument in arguments)
-    if ignored := [key for key in typed if key in KEYS_OF_METHOD["speculative"] and key not in used]:
+    if ignored := [key for key in typed if key in KEYS_OF_METHOD[Method.speculative] and key not in used]:
         print(f"Note: decoding.{ignored[0]} changes nothing here: did you mean decoding=speculative?", file=sys.stderr)
 
 
-def _run(configs: list["RunConfig"], tune: "TuneConfig", hydra_arguments: list[str], config_dir: Path | None) -> int:
+def _run(settings: list["Settings"]) -> int:
     from bench.report.build import build_report
-    from bench.runner.jobs import plan_jobs
-    from bench.runner.sweep import Sweep
+    from bench.runner.jobs import plan_sweep
+    from bench.runner.progress import say
+    from bench.runner.sweep import Outcome, Sweep, fail_unavailable
     from bench.runner.workers import Workers
     from bench.tuning.tune import plan_tunings, run_tuning
 
-    workers, planned = Workers.join(), []
-    sweep = Sweep(workers)
-    if any(argument.startswith("hydra/launcher=") for argument in hydra_arguments):
+    by_launcher = defaultdict(list)
+    for one in settings:
+        if one.launcher:
+            by_launcher[one.launcher].append(one.run)
+    local = [one.run for one in settings if not one.launcher]
+    tune = settings[0].tune
+    workers = Workers.join()
+    plan = plan_sweep(local)
+    planned = plan_tunings(_tuned_after(local), tune) if tune.after_sweep and not plan.unavailable else []
+
+    outcome = Outcome(failures=fail_unavailable(plan.unavailable) if workers.leads else [])
+    for launcher, configs in by_launcher.items():
         from bench.cli.launcher import launch
 
-        outcome = launch(configs, hydra_arguments, config_dir)
-    else:
-        jobs = plan_jobs(configs)
-        # The first speculative setting stands for all: its thresholds are what a tuning varies.
-        tuned = [config for config in configs if config.decoding.method == "speculative" and tune.after_sweep]
-        first = [one for one in tuned if replace(one, dataset=tuned[0].dataset) == tuned[0] and one.engine == "packed"]
-        planned = plan_tunings(first, tune)
-        outcome = sweep.run_all(jobs)
+        outcome.extend(launch(configs, launcher))
+    sweep = Sweep(workers)
+    outcome.extend(sweep.run_all(plan.jobs))
     workers.leave()
     if workers.leads and outcome.runs:
         sweep.workers = Workers()  # the others are done
-        tunings = [run_tuning(*sets, tune, sweep) for sets in planned if not outcome.failures]
+        tunings = [] if outcome.failures else [run_tuning(one, sweep) for one in planned]
+        if tune.after_sweep and (by_launcher or outcome.failures):
+            reason = "a job failed" if outcome.failures else "the jobs ran elsewhere"
+            say(f"The closing tuning is left out, since {reason}: `draftbench tune` makes it.")
         for folder in dict.fromkeys(run.config["results_dir"] for run in outcome.runs):
             build_report(Path(folder).expanduser(), [run.name for run in outcome.runs])
         for tuning in tunings:
@@ -107,18 +121,43 @@ def _run(configs: list["RunConfig"], tune: "TuneConfig", hydra_arguments: list[s
     return 1 if outcome.failures else 0
 
 
-def _list(configs: list["RunConfig"]) -> int:
-    from bench.runner.jobs import plan_jobs
-    from bench.runner.sweep import Sweep, describe
-    from bench.store.parts import read_parts
-    from bench.store.runs import RECORD
+def _tuned_after(configs: list["RunConfig"]) -> list["RunConfig"]:
+    """The first speculative setting, on each data set. It stands for all: its thresholds are what a tuning varies."""
+    tunable = [one for one in configs if one.decoding.method == Method.speculative and one.engine == EngineName.packed]
+    return [
+        one
+        for one in tunable
+        if replace(one, dataset=tunable[0].dataset, language_named=tunable[0].language_named) == tunable[0]
+    ]
 
+
+def _list(settings: list["Settings"]) -> int:
+    from bench.runner.jobs import plan_sweep
+    from bench.runner.sweep import Sweep, describe, describe_unavailable, reason_of
+
+    plan = plan_sweep(replace(one.run, streaming=True) for one in settings)  # the same runs, with no audio fetched
     sweep = Sweep()
-    for job in plan_jobs(replace(config, streaming=True) for config in configs):  # the same runs, with no audio fetched
+    for job in plan.jobs:
         folder, _ = sweep.locate(job)
-        state = "done" if (folder / RECORD).exists() else "begun" if read_parts(folder) else "to do"
-        print(f"{state:5}  {describe(job)}  {folder}")
-    return 0
+        print(f"{sweep.state(job, folder):5}  {describe(job)}  ({sweep.rows(job).selection.account})  {folder}")
+    for unavailable in plan.unavailable:
+        print(f"fails  {describe_unavailable(unavailable)}  ({reason_of(unavailable.error)})")
+    return 1 if plan.unavailable else 0
+
+
+def _fetch(configs: list["RunConfig"]) -> int:
+    from bench.runner.jobs import plan_sweep
+    from bench.runner.prefetch import prefetch
+    from bench.runner.progress import say
+    from bench.runner.sweep import describe_unavailable, reason_of
+
+    if any(config.streaming for config in configs):
+        raise UserError("streaming=true keeps no audio, so there is nothing for --fetch to keep: leave one of them out")
+    plan = plan_sweep(replace(config, device="cpu") for config in configs)  # this machine need not have their device
+    prefetch(plan.jobs)
+    for unavailable in plan.unavailable:
+        say(f"{describe_unavailable(unavailable)}: FAILED: {reason_of(unavailable.error)}")
+    return 1 if plan.unavailable else 0
 
 
 def _presets() -> str:

@@ -16,6 +16,7 @@ EXAMPLE = "example:\n  draftbench tune model=granite-4.0-1b dataset.path=my/mani
 
 
 def main(argv: list[str]) -> int:
+    """Run the command. The exit status is 1 if a target is missed or a job fails."""
     parser = settings_parser("tune", DESCRIPTION, EXAMPLE)
     parser.add_argument("settings", nargs="+", metavar="KEY=VALUE", help="tune.* and the keys of a run")
     parser.add_argument("-m", "--multirun", action="store_true", help="tune every combination of the values")
@@ -23,21 +24,27 @@ def main(argv: list[str]) -> int:
     settings = read_arguments(args, args.settings)
     configure_libraries()
 
-    from bench.runner.sweep import Sweep
+    from bench.runner.plausibility import Implausible
+    from bench.runner.progress import say
+    from bench.runner.sweep import Sweep, fail_unavailable
     from bench.tuning.tune import plan_tunings, run_tuning
 
-    asked = {repr(one.tune): one.tune for one in settings}.values()
-    planned = [
-        (*jobs, tune)
-        for tune in asked
-        for jobs in plan_tunings([one.run for one in settings if one.tune == tune], tune)
-    ]
+    plans = []
+    for tune in {repr(one.tune): one.tune for one in settings}.values():
+        plans += plan_tunings([one.run for one in settings if one.tune == tune], tune)
+    failures = fail_unavailable([job for plan in plans for job in plan.unavailable])
     sweep = Sweep()
-    tunings = [run_tuning(jobs, validation, tune, sweep) for jobs, validation, tune in planned]
+    tunings = []
+    for plan in plans:
+        try:
+            tunings.append(run_tuning(plan, sweep))
+        except Implausible as error:
+            failures.append(str(error))
+            say(f"Tuning {plan.jobs[0].model.source.name}: FAILED: {error}")
     if names := [run.name for tuning in tunings for run in tuning.runs]:
         from bench.report.build import build_report
 
         build_report(settings[0].results_path, names)
     for tuning in tunings:
         tuning.show()
-    return 0 if all(tuning.met for tuning in tunings) else 1
+    return 0 if all(tuning.choice.met for tuning in tunings) and not failures else 1

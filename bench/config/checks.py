@@ -63,7 +63,8 @@ def for_method(decoding: DecodingConfig, method: str) -> DecodingConfig:
 def check_tune(tune: TuneConfig) -> None:
     """Refuse a grid or a target that makes no sense."""
     for key in ("ctc_threshold", "confidence_threshold"):
-        values, (least, most) = getattr(tune, f"{key}s"), RANGES[f"decoding.{key}"]
+        values = getattr(tune, f"{key}s")
+        least, most = RANGES[f"decoding.{key}"]
         if values is not None and not 1 <= len(values) <= MOST_THRESHOLDS:
             raise UserError(f"tune.{key}s takes from 1 to {MOST_THRESHOLDS} values")
         if wrong := [value for value in values or () if not least <= value <= most]:

@@ -8,6 +8,7 @@ from bench.config.choices import DraftHead, Dtype, EngineName, Fallback, Method,
 from bench.config.dataset import DatasetConfig
 
 PLAIN_INSTRUCTION = "can you transcribe the speech into a written format?"
+NOT_A_KEY = {"omegaconf_ignore": True}  # marks what the command line finds out, and no user sets
 
 
 @dataclass
@@ -72,8 +73,11 @@ class RunConfig:
     seed: int = 0
     streaming: bool = False
     repeats: int = 1
+    allow_implausible: bool = False
     rerun: bool = False
     results_dir: str = "./results"
+    language_named: bool = field(default=False, metadata=NOT_A_KEY)  # `dataset.language` was set, if only to en
+    in_suite: bool = field(default=False, metadata=NOT_A_KEY)  # a suite chose the data set
 
     @property
     def results_path(self) -> Path:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass
 class TuneConfig:
+    """The grid of thresholds, and the target to choose by."""
+
     ctc_thresholds: list[float] | None = None  # by default, drawn from the observed values
     confidence_thresholds: list[float] | None = None
     max_wer_rise: float | None = None  # in percent of AR's WER; 2 unless `min_rtfx` is the target
@@ -15,8 +17,9 @@ class TuneConfig:
 
     @property
     def wer_rise(self) -> float:
+        """`max_wer_rise`, or its default."""
         return 2.0 if self.max_wer_rise is None else self.max_wer_rise
 
     def allows(self, wer: float, ar_wer: float) -> bool:
-        """A target of speed allows any WER."""
+        """Whether a WER meets the target. A target of speed allows any."""
         return self.min_rtfx is not None or wer <= ar_wer * (1 + self.wer_rise / 100) + 1e-9

@@ -1,39 +1,74 @@
-"""What a run is named by: all that can change its result."""
+"""Names. A decode is named by what can change its transcripts or times, and a run by its scoring too."""
 
 import functools
-import hashlib
-import inspect
 import platform
 import re
 import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import torch
 
-import normalizer
 from bench import __version__
-from bench.config.overrides import NOT_SETTINGS, changed, literal, plain
+from bench.config.choices import EngineName
+from bench.config.overrides import NOT_SETTINGS, changed, literal, plain, scrubbed
 from bench.config.run import RunConfig
 from bench.data.entries import Utterance
-from bench.data.repository import SECRETS
 from bench.digest import digest
-from bench.paths import PACKAGE
 from bench.records import Signature
+from bench.runner.code import DECODE_LIBRARIES, decode_path, library_version, scoring_digest
 from bench.runner.jobs import Job
+from bench.runner.models import Model
+from bench.runner.rows import Rows
+from bench.text import counted
 
-LIBRARIES = ("torch", "triton", "transformers", "tokenizers", "datasets", "soundfile", "soxr", "jiwer", "kaldialign")
-PRESENTATION = ("cli", "report")  # code that cannot change a stored number
+OTHER_LIBRARIES = ("datasets", "jiwer", "kaldialign", "num2words", "whisper-normalizer")
+# These choose rows or judge transcripts. The rows' audio and the hardware are known by what they are.
+NOT_DECODE_SETTINGS = (
+    *NOT_SETTINGS,
+    *("dataset", "max_eval_samples", "sample", "seed", "streaming", "device"),
+    *("scoring", "allow_implausible"),
+)
+
+
+def decode_name(job: Job, rows: Rows) -> str:
+    """Equal for jobs that would make the same transcript of the same audio, in the same time."""
+    config = job.config
+    sample = [config.max_eval_samples, config.sample, config.seed] if rows.selection.subset else None
+    neighbours = rows.keys if neighbours_matter(config) else None
+    return digest(
+        [_system(job.model), sample, neighbours, hardware(config.device), _libraries(DECODE_LIBRARIES)], length=16
+    )
+
+
+def neighbours_matter(config: RunConfig) -> bool:
+    """Whether a row's text depends on the rows beside it, as it does in the leaderboard's padded batches."""
+    return config.engine == EngineName.transformers and config.batch_limit != 1
+
+
+def _system(model: Model) -> dict[str, Any]:
+    """A model by its content, wherever it lies and whatever it is called, with its code and its settings."""
+    path = decode_path(model.family)
+    settings = {key: value for key, value in plain(model.config).items() if key not in NOT_DECODE_SETTINGS}
+    settings["model"] |= {"id": None, "revision": model.source.revision}
+    settings["decoding"] |= {"drafter": model.drafter and _system(model.drafter), "drafter_revision": None}
+    if "dataset" in path.words:
+        settings["language"] = model.config.dataset.language
+    if "seed" in path.words:
+        settings["seed"] = model.config.seed
+    return settings | {"family": model.family.__qualname__, "code": path.digest}
 
 
 def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:
+    """All that, beside its settings, can change the result of a job on these rows."""
+    model = job.model
+    drafter = model.drafter
     return Signature(
-        model=job.model.source.name,
-        model_revision=job.model.source.revision,
+        model=model.source.name,
+        model_revision=model.source.revision,
         dataset=job.corpus.label,
         rows_digest=digest([(utterance.id, utterance.text) for utterance in utterances]),
         data_revision=job.corpus.revision,
@@ -41,66 +76,67 @@ def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:
         language=job.config.dataset.language,
         hardware=hardware(job.config.device),
         dtype=job.config.dtype,
-        code=f"{__version__}+{_code_digest(Path(inspect.getfile(job.model.family)))}",
-        libraries=_libraries(),
+        code=f"{__version__}+{digest([decode_path(model.family).digest, scoring_digest()])}",
+        libraries=_libraries((*DECODE_LIBRARIES, *OTHER_LIBRARIES)),
+        drafter=drafter.source.name if drafter else None,
+        drafter_revision=drafter.source.revision if drafter else None,
+        drafter_code=decode_path(drafter.family).digest if drafter else None,
     )
 
 
-def run_name(config: RunConfig, signature: Signature) -> str:
-    settings = {
-        key: value for key, value in asdict(config).items() if key not in (*NOT_SETTINGS, "streaming", "device")
-    }
-    # The signature knows the model and the data by their contents, wherever they lie.
-    settings["model"] |= {"id": None, "revision": None}
-    settings["dataset"] |= {"path": None, "revision": None}
-    data = (
-        "-".join(filter(None, (config.dataset.name, config.dataset.split)))
-        if config.dataset.name
-        else signature.dataset
-    )
-    return f"{slug(signature.model, data, config.decoding.method)}-{digest([settings, asdict(signature)])}"
+def run_name(job: Job, rows: Rows, signature: Signature) -> str:
+    """LABEL-HASH, where the hash covers the decode, the rows with their references, and the scoring."""
+    config = job.config
+    data = signature.dataset
+    if config.dataset.name:
+        data = "-".join(filter(None, (config.dataset.name, config.dataset.split)))
+    scoring = [config.seed, config.allow_implausible]
+    name = digest([decode_name(job, rows), rows.digest, asdict(signature), scoring])
+    return f"{slug(signature.model, data, config.decoding.method)}-{name}"
 
 
 def slug(model: str, *more: str) -> str:
     """A label that is safe as a folder's name."""
-    parts = model.rpartition("/")[2], *more
+    parts = [model.rpartition("/")[2], *more]
     return "_".join(re.sub(r"[^A-Za-z0-9.]+", "-", part).strip("-.")[:40] for part in parts)
 
 
 def stored_config(config: RunConfig) -> dict[str, Any]:
-    stored = plain(config)
-    for key in ("path", "references"):  # a URL can hold credentials
-        stored["dataset"][key] = stored["dataset"][key] and SECRETS.sub("***", stored["dataset"][key])
+    """The settings that make a result, without any credential."""
+    stored = scrubbed(plain(config))
+    del stored["allow_implausible"]  # it decides whether there is a result, never what it is
     return stored
 
 
-def pinned_config(job: Job) -> dict[str, Any]:
-    """With the revisions that Hub ids stood for."""
-    settings = stored_config(job.config)
+def pinned_settings(job: Job) -> dict[str, Any]:
+    """The dotted keys that ask for this job again, with the revisions that Hub ids stood for."""
+    settings = scrubbed(plain(job.config))
     if job.model.source.on_hub:
         settings["model"]["revision"] = job.model.source.revision
+    if job.model.drafter and job.model.drafter.source.on_hub:
+        settings["decoding"]["drafter_revision"] = job.model.drafter.source.revision
     settings["dataset"]["revision"] = job.corpus.commit
-    return settings
+    pinned = changed(settings)
+    if job.config.language_named:
+        pinned["dataset.language"] = job.config.dataset.language
+    return pinned
 
 
-def command_for(job: Job) -> str:
-    """The command that repeats this job alone."""
-    settings = changed(pinned_config(job))
-    method = settings.pop("decoding.method")
-    return shlex.join(
-        ["draftbench", f"decoding={method}", *(f"{key}={literal(value)}" for key, value in settings.items())]
-    )
+def command_line(settings: dict[str, Any]) -> str:
+    """The shell command for these dotted keys of a resolved config."""
+    overrides = [f"{key}={literal(value)}" for key, value in settings.items() if key != "decoding.method"]
+    return shlex.join(["draftbench", f"decoding={settings['decoding.method']}", *overrides])
 
 
 def hardware(device: str) -> str:
+    """The device's name; for a CPU, with the number of threads."""
     if device != "cpu":
         return torch.cuda.get_device_name(device)
-    cpuinfo, threads = Path("/proc/cpuinfo"), torch.get_num_threads()
-    named = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return f"{named[1] if named else platform.machine()}, {threads} thread" + "s" * (threads > 1)
+    return f"{_processor()}, {counted(torch.get_num_threads(), 'thread')}"
 
 
 def git_commit() -> str | None:
+    """The commit of the checkout that the command runs in, if any."""
     try:
         asked = subprocess.run(["git", "rev-parse", "--short=12", "--verify", "HEAD"], capture_output=True, text=True)
     except OSError:
@@ -109,13 +145,13 @@ def git_commit() -> str | None:
 
 
 @functools.cache
-def _code_digest(family_file: Path) -> str:
-    files = [path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0] not in PRESENTATION]
-    files += Path(normalizer.__file__).parent.glob("*.*")
-    return digest(sorted({hashlib.sha256(path.read_bytes()).hexdigest() for path in [*files, family_file]}))
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return named[1] if named else platform.machine()
 
 
 @functools.cache
-def _libraries() -> dict[str, str]:
-    found = {name: next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES}
-    return {"python": platform.python_version()} | {name: one.version for name, one in found.items() if one}
+def _libraries(names: tuple[str, ...]) -> dict[str, str]:
+    installed = {name: version for name in names if (version := library_version(name))}
+    return {"python": platform.python_version()} | installed

@@ -11,17 +11,19 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column
 
 from bench.runner.timing import Advance
+from bench.text import without_secrets
 
 LOG_EVERY_S = 30  # where there is no terminal to draw in
 
 
 def say(message: str) -> None:
-    Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True).print(message)
+    """Print a line as it is, but for credentials."""
+    Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True).print(without_secrets(message))
 
 
 @contextmanager
 def waiting_lock(path: Path) -> Iterator[None]:
-    """Another command that is making the same thing finishes it first."""
+    """Hold a lock on `path`, so that another command that is making the same thing finishes it first."""
     lock = FileLock(path)
     try:
         lock.acquire(timeout=0)
@@ -36,7 +38,7 @@ def waiting_lock(path: Path) -> Iterator[None]:
 
 @contextmanager
 def progress_bar(title: str, durations_s: Sequence[float | None], shown: bool = True) -> Iterator[Advance]:
-    """It counts seconds of audio if all are known, else rows. Its RTFx is by the wall clock, reading included."""
+    """A bar over seconds of audio if all are known, else over rows. Its RTFx is by the wall clock, with reading."""
     known = all(durations_s)
     total = sum(filter(None, durations_s)) if known else len(durations_s)
     console = Console(stderr=True)

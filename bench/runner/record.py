@@ -1,53 +1,61 @@
-"""From a job's stored parts to its manifest and run record."""
+"""From stored transcripts and the data set's references to a manifest and a run record."""
 
 from collections import Counter
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
+from bench.config.choices import Task
 from bench.data.corpus import Selection
-from bench.errors import UserError
-from bench.records import ROUTES, Row, Run, Signature, Word
-from bench.runner.identity import command_for, git_commit, stored_config
+from bench.data.entries import Utterance
+from bench.records import ROUTES, SAMPLE_RATE, Row, Run, Signature, Word
+from bench.runner.identity import command_line, git_commit, pinned_settings, stored_config
 from bench.runner.jobs import Job
+from bench.runner.pieces import Piece, joined, tagged_words
+from bench.runner.plausibility import check_decoded
+from bench.runner.reuse import Decoded
 from bench.scoring.manifest_scores import rows_interval
 from bench.scoring.ratio import Ratio
 from bench.scoring.sessions import row_notes
 from bench.scoring.speakers import cpwer, wder, word_shift_ms
 from bench.scoring.wer import Counts
+from bench.store.decodes import DecodedClip, Window, added_seconds
+from bench.store.files import now
 from bench.store.manifests import manifest_name, write_manifest
-from bench.store.parts import Part, added_seconds, clear_progress
 from bench.store.runs import FORMAT, write_run
+from bench.text import counted, without_secrets
 
-BUSY = 0.1  # the share of the timed part spent waiting for a core, above which a run says so
-TASK_METRICS = {"speakers": {"wder": wder, "cpwer": cpwer}, "timestamps": {"aas_ms": word_shift_ms}}
+BUSY = 0.1  # the share of the timed part spent waiting for a core, above which a run is contended
+TASK_METRICS = {Task.speakers: {"wder": wder, "cpwer": cpwer}, Task.timestamps: {"aas_ms": word_shift_ms}}
 
 
-def finish_run(folder: Path, job: Job, signature: Signature, selection: Selection, parts: list[Part]) -> Run:
-    repeat_s = [sum(sum(part.repeats[at].values()) for part in parts) for at in range(job.config.repeats)]
-    median = sorted(range(len(repeat_s)), key=repeat_s.__getitem__)[len(repeat_s) // 2]
-    rows, words = _rows_in_order(parts, median)
+def finish_run(folder: Path, job: Job, signature: Signature, selection: Selection, decoded: Decoded) -> Run:
+    """Score the decoded rows, and store the manifest and then the record."""
+    config = job.config
+    windows = decoded.windows
+    repeat_s = [sum(sum(window.repeats[at].values()) for window in windows) for at in range(config.repeats)]
+    median = sorted(range(config.repeats), key=repeat_s.__getitem__)[config.repeats // 2]
+    words = [tagged_words(pieces_of(clip), config.task.name) for clip in decoded.clips]
+    rows = list(map(manifest_row, selection.utterances, decoded.clips, words))
+    implausible = check_decoded(selection.utterances, decoded.clips, rows, allowed=config.allow_implausible)
+    _share_times(rows, decoded, median)
+    counts = count_errors(job, rows)
+    total = sum(counts, Counts())
+    audio_s = sum(row.duration or 0 for row in rows)
     failed = [row for row in rows if row.failure]
-    if len(failed) == len(rows):
-        clear_progress(folder)
-        raise UserError(f"no clip could be read; the first, {failed[0].audio_filepath}: {failed[0].failure}")
-    counts = job.scorer.count_rows(rows)
-    for row, count in zip(rows, counts, strict=True):
-        row.errors, row.ref_words = count.errors, count.words
-    total, audio_s = sum(counts, Counts()), sum(row.duration or 0 for row in rows)
-    routes = Counter(row.route for row in rows)
     run = Run(
         format=FORMAT,
         name=folder.name,
         created=now(),
-        command=command_for(job),
+        command=command_line(pinned_settings(job)),
         commit=git_commit(),
-        config=stored_config(job.config),
+        config=stored_config(config),
         signature=signature,
         manifest=manifest_name(signature.model, signature.dataset),
         rows=len(rows),
         subset=selection.subset,
         wer=total.wer,
-        wer_interval=list(rows_interval(rows, counts, job.config.seed)),
+        wer_interval=list(rows_interval(rows, counts, config.seed)),
         errors=total.errors,
         words=total.words,
         insertions=total.insertions,
@@ -57,67 +65,137 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         audio_s=audio_s,
         time_s=repeat_s[median],
         repeat_time_s=repeat_s,
-        routes={route: routes[route] for route in ROUTES if routes[route]},
-        stage_s=added_seconds(part.repeats[median] for part in parts),
-        untimed_s=added_seconds(part.untimed_s for part in parts),
-        peak_memory_bytes=max(part.peak_memory_bytes for part in parts),
-        batch_size=max(part.batch_size for part in parts),
-        llm_passes=sum(part.llm_passes for part in parts),
+        routes=_route_counts(rows),
+        stage_s=added_seconds(window.repeats[median] for window in windows),
+        untimed_s=added_seconds(window.untimed_s for window in windows),
+        peak_memory_bytes=max(window.peak_memory_bytes for window in windows),
+        batch_size=max(window.batch_size for window in windows),
+        llm_passes=sum(transcript.llm_passes for clip in decoded.clips for _, _, transcript in clip.pieces),
         dropped_rows=selection.dropped,
         failed_rows=len(failed),
         truncated_rows=sum(bool(row.truncated) for row in rows),
-        contended=_contended(parts),
-        notes=[*job.model.source.notes, *row_notes(rows), *_notes(job, parts, failed)],
+        contended=is_contended(windows),
+        account=asdict(selection.account.with_failed(len(failed))),
+        decode=decoded.measurement.name,
+        decoded=decoded.measurement.created,
+        time_estimated=bool(decoded.left_out or decoded.untimed),
+        notes=[*model_notes(job), *implausible, *row_notes(rows), *_notes(job, decoded, failed)],
     )
-    by_worker = added_seconds({str(part.worker): sum(part.repeats[median].values())} for part in parts)
+    _add_workers(run, windows, median)
+    _add_task_metrics(run, job, rows, selection.utterances, words)
+    write_manifest(folder / run.manifest, rows)
+    write_run(folder, run)
+    return run
+
+
+def pieces_of(clip: DecodedClip) -> list[Piece]:
+    """A stored clip's pieces; none if it could not be read."""
+    return [Piece(start=start, stop=stop, transcript=transcript) for start, stop, transcript in clip.pieces]
+
+
+def manifest_row(utterance: Utterance, clip: DecodedClip, words: list[Word] | None = None) -> Row:
+    """A row without its time and counts. `words` are those of an answer with speaker or time tags."""
+    row = Row(
+        audio_filepath=utterance.id,
+        duration=clip.samples / SAMPLE_RATE,
+        time=0.0,
+        text=utterance.text,
+        pred_text="",
+        parent_id=utterance.parent_id,
+        chunk_index=utterance.chunk_index,
+        chunk_count=utterance.chunk_count,
+        speaker=utterance.speaker,
+        failure=clip.failure and without_secrets(clip.failure),
+    )
+    if not clip.pieces:
+        return row
+    found = joined(pieces_of(clip))
+    for key in ("route", "ctc_text", "entropy", "confidence", "weakest_token", "language"):
+        setattr(row, key, getattr(found, key))
+    row.truncated = found.truncated or None
+    if words is None:
+        row.pred_text = found.text
+    else:
+        row.pred_text = " ".join(word.word for word in words)
+        row.tagged_text = found.text
+    return row
+
+
+def count_errors(job: Job, rows: Sequence[Row]) -> list[Counts]:
+    """Score the rows, and write each one's counts into it."""
+    counts = job.scorer.count_rows(rows)
+    for row, count in zip(rows, counts, strict=True):
+        row.errors = count.errors
+        row.ref_words = count.words
+    return counts
+
+
+def model_notes(job: Job) -> list[str]:
+    """What a reader must know of the job's model and its drafter."""
+    models = filter(None, (job.model, job.model.drafter))
+    return list(dict.fromkeys(note for model in models for note in model.source.notes))
+
+
+def is_contended(windows: Sequence[Window]) -> bool:
+    """Whether other work kept these windows waiting for the CPU long enough to spoil their times."""
+    timed_s = sum(sum(repeat.values()) for window in windows for repeat in window.repeats)
+    return sum(window.waited_s for window in windows) > BUSY * timed_s
+
+
+def _share_times(rows: Sequence[Row], decoded: Decoded, repeat: int) -> None:
+    """Clips are decoded together, so each gets an equal share of its window's time, as on the leaderboard."""
+    row_of = {clip.key: row for clip, row in zip(decoded.clips, rows, strict=True)}
+    for window in decoded.windows:
+        readable = [clip for clip in window.clips if not clip.failure]
+        time_s = sum(window.repeats[repeat].values())
+        for clip in readable:
+            row_of[clip.key].time = time_s / len(readable)
+
+
+def _route_counts(rows: Sequence[Row]) -> dict[str, int]:
+    """The built-in routes from the cheapest on, then a family's own."""
+    counts = Counter(str(row.route) for row in rows if row.route is not None)
+    return {route: counts[route] for route in (*ROUTES, *sorted(counts)) if counts[route]}
+
+
+def _add_workers(run: Run, windows: Sequence[Window], repeat: int) -> None:
+    by_worker = added_seconds({str(window.worker): sum(window.repeats[repeat].values())} for window in windows)
     if len(by_worker) > 1:
-        run.workers, run.total_rtfx = len(by_worker), round(audio_s / max(by_worker.values()), 4)
+        run.workers = len(by_worker)
+        run.total_rtfx = round(run.audio_s / max(by_worker.values()), 4)
         run.notes.append(f"RTFx is per device; the {run.workers} workers together made {run.total_rtfx:.0f}.")
+
+
+def _add_task_metrics(
+    run: Run, job: Job, rows: Sequence[Row], utterances: Sequence[Utterance], words: Sequence[list[Word] | None]
+) -> None:
     for name, metric in TASK_METRICS.get(job.config.task.name, {}).items():
         ratios = [
-            metric(said.words or (), heard or (), job.scorer)
-            for said, heard in zip(selection.utterances, words, strict=True)
+            metric(utterance.words or (), hypothesis or (), job.scorer)
+            for utterance, hypothesis in zip(utterances, words, strict=True)
         ]
         for row, ratio in zip(rows, ratios, strict=True):
             setattr(row, name, ratio.value)
         setattr(run, name, sum(ratios, Ratio()).value)
-    write_manifest(folder / run.manifest, rows)
-    write_run(folder, run)
-    clear_progress(folder)
-    return run
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-def _rows_in_order(parts: list[Part], repeat: int) -> tuple[list[Row], list[list[Word] | None]]:
-    """Clips are decoded together, so each gets an equal share of its window's time, as on the leaderboard."""
-    found: dict[int, tuple[Row, list[Word] | None]] = {}
-    for part in parts:
-        decoded = [row for row in part.rows if not row.failure]
-        for row in decoded:
-            row.time = sum(part.repeats[repeat].values()) / len(decoded)
-        found |= dict(zip(part.indices, zip(part.rows, part.words, strict=True), strict=True))
-    ordered = [found[index] for index in range(len(found))]
-    return [row for row, _ in ordered], [words for _, words in ordered]
-
-
-def _contended(parts: list[Part]) -> bool:
-    timed_s = sum(sum(repeat.values()) for part in parts for repeat in part.repeats)
-    return sum(part.waited_s for part in parts) > BUSY * timed_s
-
-
-def _notes(job: Job, parts: list[Part], failed: list[Row]) -> list[str]:
+def _notes(job: Job, decoded: Decoded, failed: list[Row]) -> list[str]:
     notes = []
     if failed:
         first = f"{failed[0].audio_filepath}: {failed[0].failure}"
         notes.append(f"{len(failed)} unreadable or empty clips count as deletions; the first is {first}")
-    if _contended(parts):
+    if is_contended(decoded.windows):
         notes.append("Other work kept this run waiting for the CPU, so its RTFx is too low: rerun=true measures again.")
-    if shrunk := [part.batch_size for part in parts if part.shrunk]:
+    if decoded.left_out or decoded.untimed:
+        notes.append(
+            f"RTFx is an estimate: it was measured with {counted(decoded.left_out, 'row')} that this run lacks, and "
+            f"without {decoded.untimed:,} that it has. rerun=true measures exactly these rows."
+        )
+    if shrunk := [window.batch_size for window in decoded.windows if window.shrunk]:
         notes.append(f"Memory ran out, and the batch was cut to {min(shrunk)}.")
-    if cut := sum(part.cut_rows for part in parts):
-        speakers = "; speakers are not linked across cuts" * (job.config.task.name == "speakers")
-        notes.append(f"{cut} recordings over {job.config.model.max_clip_s:g} s were cut at pauses{speakers}.")
+    if cut := sum(len(clip.pieces) > 1 for clip in decoded.clips):
+        longest_s = job.config.model.max_clip_s
+        over = f" over {longest_s:g} s" if longest_s else ""
+        speakers = "; speakers are not linked across cuts" if job.config.task.name == Task.speakers else ""
+        notes.append(f"{cut} recordings{over} were cut at pauses{speakers}.")
     return notes

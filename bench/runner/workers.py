@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import groupby
 from typing import TypeVar
 
 import torch.distributed as distributed
@@ -14,11 +15,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Workers:
+    """This process among those that share a command's rows."""
+
     rank: int = 0
     count: int = 1
 
     @classmethod
     def join(cls) -> "Workers":
+        """Meet the other workers, if torchrun started any."""
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls()
         if not distributed.is_initialized():
@@ -27,12 +31,13 @@ class Workers:
         return cls(distributed.get_rank(), distributed.get_world_size())
 
     def leave(self) -> None:
-        """A worker that exits with gloo's threads running can abort, and torchrun then stops the others."""
+        """Call before exiting: a worker that exits with gloo's threads running can abort, and stop the others."""
         if self.count > 1:
             distributed.destroy_process_group()
 
     @property
     def leads(self) -> bool:
+        """Whether this is the worker that stores runs and prints."""
         return self.rank == 0
 
     def exchange(self, value: T) -> list[T]:
@@ -42,12 +47,18 @@ class Workers:
             distributed.all_gather_object(values, value)
         return values
 
-    def shard(self, indices: Sequence[int], durations_s: Sequence[float | None]) -> list[int]:
-        """This worker's rows: each row, longest first, goes to whoever has the least audio."""
-        loads, mine = [(0.0, rank) for rank in range(self.count)], []
-        for index in sorted(indices, key=lambda index: -(durations_s[index] or 0)):
+    def shard(self, indices: Sequence[int], durations_s: Sequence[float | None], together: int = 1) -> list[int]:
+        """This worker's rows. Each group of `together`, longest first, goes to whoever has the least audio."""
+
+        def audio_s(group: list[int]) -> float:
+            return sum(durations_s[index] or 1 for index in group)
+
+        groups = [list(group) for _, group in groupby(indices, key=lambda index: index // together)]
+        loads = [(0.0, rank) for rank in range(self.count)]
+        mine = []
+        for group in sorted(groups, key=audio_s, reverse=True):
             load_s, rank = loads[0]
-            heapq.heapreplace(loads, (load_s + (durations_s[index] or 1), rank))
+            heapq.heapreplace(loads, (load_s + audio_s(group), rank))
             if rank == self.rank:
-                mine.append(index)
+                mine += group
         return sorted(mine)

@@ -5,13 +5,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bench.errors import UserError
-from bench.store.files import write_atomically
+from bench.store.files import DAMAGED, from_known_keys, write_atomically
 
 FAILURE = "failure.json"
 
 
 @dataclass(frozen=True)
 class Failure:
+    """failure.json."""
+
     label: str
     error: str
     created: str
@@ -20,11 +22,13 @@ class Failure:
 
 
 def write_failure(folder: Path, failure: Failure) -> None:
+    """Store the failure in this folder."""
     write_atomically(folder / FAILURE, json.dumps(asdict(failure), indent=2) + "\n")
 
 
 def read_failure(path: Path) -> Failure:
+    """The failure in a file. Unknown keys are ignored; a damaged file raises `UserError`."""
     try:
-        return Failure(**{key: str(value) for key, value in json.loads(path.read_bytes()).items()})
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+        return from_known_keys(Failure, {key: str(value) for key, value in json.loads(path.read_bytes()).items()})
+    except (OSError, *DAMAGED) as error:
         raise UserError(f"{path} is not a failure record: {error}") from error

@@ -3,13 +3,19 @@
 import json
 import os
 import uuid
+from dataclasses import fields
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from bench.errors import UserError
 
+Record = TypeVar("Record")
+DAMAGED = (ValueError, TypeError, KeyError, AttributeError)  # what reading a record of the wrong shape raises
+
 
 def write_atomically(path: Path, text: str) -> None:
+    """Write a UTF-8 file, and its folder if need be, so that no reader ever sees a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -23,7 +29,24 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def read_record(path: Path, newest_format: int) -> Any:
+    """A JSON file's content. Raises `UserError` if its `format` is newer than `newest_format`."""
     stored = json.loads(path.read_bytes())
     if stored["format"] > newest_format:
         raise UserError(f"{path} has format {stored['format']}, from a newer draftbench: upgrade to read it")
     return stored
+
+
+def from_known_keys(kind: type[Record], stored: dict[str, Any], **replaced: Any) -> Record:
+    """A dataclass from its stored keys and the `replaced` ones. Keys that it lacks are ignored."""
+    known = kind.__dataclass_fields__  # type: ignore[attr-defined]
+    return kind(**{key: value for key, value in stored.items() if key in known} | replaced)
+
+
+def without_defaults(record: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults, which keeps files of many rows small."""
+    return {key.name: value for key in fields(record) if (value := getattr(record, key.name)) is not key.default}
+
+
+def now() -> str:
+    """The time as records hold it: ISO 8601, in UTC."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

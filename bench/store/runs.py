@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.errors import UserError
 from bench.records import Run, Signature
-from bench.store.files import read_record, write_atomically
+from bench.store.files import DAMAGED, from_known_keys, now, read_record, write_atomically
 
 FORMAT = 1
 RECORD = "run.json"
@@ -16,23 +16,25 @@ _CONTENDED_NOTE = "Other work kept this run waiting for the CPU"  # all that rel
 
 
 def write_run(folder: Path, run: Run) -> None:
+    """Store the record, which makes the folder a finished run."""
     write_atomically(folder / RECORD, json.dumps(asdict(run), indent=2, ensure_ascii=False) + "\n")
 
 
 def read_run(folder: Path) -> Run:
+    """The record in a run's folder. Unknown keys are ignored; a damaged record raises `UserError`."""
     path = folder / RECORD
     try:
         stored = read_record(path, FORMAT)
-        stored.setdefault("contended", any(note.startswith(_CONTENDED_NOTE) for note in stored.get("notes", ())))
-        return Run(**stored | {"signature": Signature(**stored["signature"])})
-    except (OSError, ValueError, TypeError, KeyError) as error:
+        stored.setdefault("contended", any(str(note).startswith(_CONTENDED_NOTE) for note in stored.get("notes", ())))
+        return from_known_keys(Run, stored, signature=from_known_keys(Signature, stored["signature"]))
+    except (OSError, *DAMAGED) as error:
         raise UserError(f"{path} is not a run record: {error}") from error
 
 
-def mark_asked(folder: Path, when: str) -> None:
-    """Note that a command asked for this run. A folder that cannot be written to is left as it is."""
+def mark_asked(folder: Path) -> None:
+    """Note that a command asks for this run now. A folder that cannot be written to is left as it is."""
     with suppress(OSError):
-        write_atomically(folder / ASKED, when + "\n")
+        write_atomically(folder / ASKED, now() + "\n")
 
 
 def run_folders(root: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.errors import UserError
 from bench.records import Row
-from bench.store.files import read_record, write_atomically
+from bench.store.files import DAMAGED, from_known_keys, read_record, without_defaults, write_atomically
 
 FORMAT = 1
 
@@ -31,25 +31,31 @@ class TracedClip:
 
 @dataclass
 class Trace:
+    """One pass that drafted, verified and searched every clip of a data set, scored against its references."""
+
     rows: list[Row]  # with AR's text and counts
     clips: list[TracedClip]
     stage_s: dict[str, float]
     batch_size: int
     lone_verify_s: float  # of one short clip alone: nearly all overhead
     lone_step_s: float
+    decode: str | None = None  # the folder under decodes/ that it was derived from
+    contended: bool = False  # other work kept the pass waiting for the CPU
 
 
 def write_trace(path: Path, trace: Trace) -> None:
-    rows = [{key: value for key in Row.__slots__ if (value := getattr(row, key)) is not None} for row in trace.rows]
+    """Store a trace."""
+    rows = [without_defaults(row) for row in trace.rows]
     clips = [vars(clip) | {"searches": list(clip.searches.items())} for clip in trace.clips]
     write_atomically(path, json.dumps({"format": FORMAT} | vars(trace) | {"rows": rows, "clips": clips}))
 
 
 def read_trace(path: Path) -> Trace:
+    """A stored trace. Unknown keys are ignored; a damaged file raises `UserError`."""
     try:
         stored = read_record(path, FORMAT)
-        del stored["format"]
-        clips = [TracedClip(**clip | {"searches": dict(clip["searches"])}) for clip in stored["clips"]]
-        return Trace(**stored | {"rows": [Row(**row) for row in stored["rows"]], "clips": clips})
-    except (ValueError, TypeError, KeyError) as error:
-        raise UserError(f"{path} is not a trace ({error}): delete it, and it is made again") from error
+        rows = [from_known_keys(Row, row) for row in stored["rows"]]
+        clips = [from_known_keys(TracedClip, clip, searches=dict(clip["searches"])) for clip in stored["clips"]]
+        return from_known_keys(Trace, stored, rows=rows, clips=clips)
+    except DAMAGED as error:
+        raise UserError(f"{path} is not a trace: {error}") from error

@@ -1,4 +1,6 @@
 """The files of a tuning, under tune/LABEL-HASH/."""
 
 FORMAT = 1
-RECORD, GRID, BEST = "tune.json", "grid.csv", "best.yaml"
+RECORD = "tune.json"
+GRID = "grid.csv"
+BEST = "best.yaml"

@@ -9,13 +9,14 @@ import numpy as np
 
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
-from bench.records import ROUTES, Row
+from bench.records import ROUTES, Route, Row
 from bench.scoring.pareto import pareto_front
 from bench.scoring.wer import error_rate
 from bench.tuning.cost import CostModel
-from bench.tuning.outcomes import ACCEPT_ALL, GATE_OPEN, GATE_SHUT, REJECT_ALL, Outcomes
+from bench.tuning.outcomes import ACCEPT_ALL, GATE_OPEN, GATE_SHUT, REJECT_ALL, Cell, Outcomes
 
-PUBLISHED_CTC, PUBLISHED_CONFIDENCE = (0.0, 0.7, 3.0), (0.1, 0.2, 0.4)
+PUBLISHED_CTC = (0.0, 0.7, 3.0)
+PUBLISHED_CONFIDENCE = (0.1, 0.2, 0.4)
 QUANTILES = np.linspace(0, 1, 17)[1:-1]
 LEAST_GROUPS_TO_SPLIT = 10  # with fewer speakers, the halves would differ by who speaks
 
@@ -39,6 +40,7 @@ class Point:
 
     @property
     def thresholds(self) -> dict[str, float]:
+        """As keys of `decoding`."""
         return {"ctc_threshold": self.ctc_threshold, "confidence_threshold": self.confidence_threshold}
 
 
@@ -57,17 +59,43 @@ class Share:
         self.cost = CostModel(trace)
 
 
-def split_rows(rows: Sequence[Row], seed: int) -> np.ndarray:
-    """A mask of rows with about half the words. Sessions stay whole, and so do speakers if there are enough."""
-    units = [row.group or f"row {at}" for at, row in enumerate(rows)]
+@dataclass
+class Choice:
+    """The chosen point, the target in words, and whether the point meets it or is merely the nearest."""
+
+    point: Point
+    target: str
+    met: bool
+
+
+def readable_rows(rows: Sequence[Row]) -> np.ndarray:
+    """A mask of the rows to choose on. Lost audio adds errors to every setting, which loosens a relative target.
+
+    A session that lacks a chunk is left out whole, unless that leaves too little to tune on.
+    """
+    units = [at if row.parent_id is None else row.parent_id for at, row in enumerate(rows)]
+    whole = set(units) - {unit for unit, row in zip(units, rows, strict=True) if row.failure}
+    kept = whole if len(whole) >= 2 else {unit for unit, row in zip(units, rows, strict=True) if not row.failure}
+    return np.array([unit in kept for unit in units])
+
+
+def split_rows(rows: Sequence[Row], seed: int, audio_keys: Sequence[str] | None = None) -> np.ndarray:
+    """A mask of rows with about half the words.
+
+    Sessions stay whole, and so do speakers if there are enough. Other rows with the same audio stay together.
+    """
+    first_with: dict[object, int] = {}
+    alone = [f"row {first_with.setdefault(key, at)}" for at, key in enumerate(audio_keys or range(len(rows)))]
+    units = [row.group or own for row, own in zip(rows, alone, strict=True)]
     if len(set(units)) < LEAST_GROUPS_TO_SPLIT:
-        units = [row.parent_id or f"row {at}" for at, row in enumerate(rows)]
+        units = [row.parent_id or own for row, own in zip(rows, alone, strict=True)]
     words = dict.fromkeys(units, 0)
     for unit, row in zip(units, rows, strict=True):
         words[unit] += row.ref_words or 1
     if len(words) < 2:
-        raise UserError("tuning needs at least two rows or sessions, or tune.validation_split")
-    sides, totals = {}, [0, 0]
+        raise UserError("tuning needs at least two readable rows or sessions, or tune.validation_split")
+    sides = {}
+    totals = [0, 0]
     for unit in sorted(words, key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest()):
         sides[unit] = totals[1] < totals[0]  # to the lighter side, so that two long recordings are parted
         totals[sides[unit]] += words[unit]
@@ -75,14 +103,20 @@ def split_rows(rows: Sequence[Row], seed: int) -> np.ndarray:
 
 
 def axes(outcomes: Sequence[Outcomes], tune: TuneConfig) -> tuple[list[float], list[float]]:
-    def drawn(values: np.ndarray, fixed: tuple[float, ...]) -> list[float]:
-        return [*fixed, *(float(f"{value:.3g}") for value in (np.quantile(values, QUANTILES) if len(values) else ()))]
-
-    entropies = np.concatenate([one.entropies for one in outcomes])
-    confidences = np.concatenate([one.confidences() for one in outcomes])
-    ctc = tune.ctc_thresholds or drawn(entropies, (GATE_SHUT, *PUBLISHED_CTC, GATE_OPEN))
-    confidence = tune.confidence_thresholds or drawn(confidences, (ACCEPT_ALL, *PUBLISHED_CONFIDENCE, REJECT_ALL))
+    """The gate's thresholds and the verifier's, ascending: the user's, or else drawn from the observed scores."""
+    ctc = tune.ctc_thresholds
+    if not ctc:
+        ctc = [GATE_SHUT, *PUBLISHED_CTC, GATE_OPEN, *_quantiles([one.entropies for one in outcomes])]
+    confidence = tune.confidence_thresholds
+    if not confidence:
+        confidence = [ACCEPT_ALL, *PUBLISHED_CONFIDENCE, REJECT_ALL]
+        confidence += _quantiles([one.confidences() for one in outcomes])
     return sorted(set(ctc)), sorted(set(confidence))
+
+
+def _quantiles(scores: list[np.ndarray]) -> list[float]:
+    values = np.concatenate(scores)
+    return [float(f"{value:.3g}") for value in np.quantile(values, QUANTILES)] if len(values) else []
 
 
 @dataclass
@@ -94,59 +128,75 @@ class Grid:
     mean: Callable[[list[float]], float]  # of the sets' WERs
 
     def points(self, ctc_thresholds: list[float], confidence_thresholds: list[float]) -> list[Point]:
+        """The figures of every pair of these thresholds."""
         pairs = list(product(ctc_thresholds, confidence_thresholds))
         for share in (*self.held_out, *self.tuning):
             share.outcomes.score_recordings(pairs)
-        return [self.point(*pair) for pair in pairs]
+        return [self.point(ctc, confidence) for ctc, confidence in pairs]
 
     def point(self, ctc_threshold: float, confidence_threshold: float) -> Point:
-        cells, times_s = {}, {}
+        """The figures of one pair."""
+        cells: dict[Outcomes, Cell] = {}
+        times_s: dict[Outcomes, float] = {}
         for share in (*self.held_out, *self.tuning):
-            if (key := share.outcomes) not in cells:
-                cells[key] = key.cell(ctc_threshold, confidence_threshold)
-                times_s[key] = share.cost.time_s(cells[key], verifies=confidence_threshold <= 1)
+            if share.outcomes not in cells:
+                cell = cells[share.outcomes] = share.outcomes.cell(ctc_threshold, confidence_threshold)
+                times_s[share.outcomes] = share.cost.time_s(cell, verifies=confidence_threshold <= 1)
 
-        def wer(shares: list[Share], whole: bool = False) -> float:
-            counted = [(cells[s.outcomes].errors, s.words, s.rows | whole) for s in shares]
-            return self.mean([error_rate(errors @ rows, words @ rows) for errors, words, rows in counted])
+        def wer(shares: list[Share], all_rows: bool = False) -> float:
+            wers = []
+            for share in shares:
+                rows = share.rows | all_rows
+                wers.append(error_rate(cells[share.outcomes].errors @ rows, share.words @ rows))
+            return self.mean(wers)
 
         def rtfx(shares: list[Share]) -> float:
             return round(sum(share.audio_s for share in shares) / sum(times_s[share.outcomes] for share in shares), 2)
 
-        routes = sum(
-            np.bincount(cells[share.outcomes].routes + 1, minlength=len(ROUTES) + 1)[1:] for share in self.held_out
-        )
-        gate, verify, fallback = np.round(100 * routes / np.sum(routes), 2)[:3].tolist()
-        wers = wer(self.held_out, whole=True), wer(self.tuning), wer(self.held_out)
+        routes = np.concatenate([cells[share.outcomes].routes for share in self.held_out])
+        decoded_rows = np.count_nonzero(routes >= 0)
+
+        def percent(route: Route) -> float:
+            return round(100 * int(np.count_nonzero(routes == ROUTES.index(route))) / int(decoded_rows), 2)
+
         return Point(
-            ctc_threshold,
-            confidence_threshold,
-            *wers,
-            rtfx(self.held_out),
-            None,
-            None,
-            gate,
-            verify,
-            fallback,
-            rtfx(self.tuning),
+            ctc_threshold=ctc_threshold,
+            confidence_threshold=confidence_threshold,
+            wer=wer(self.held_out, all_rows=True),
+            wer_tuning=wer(self.tuning),
+            wer_held_out=wer(self.held_out),
+            rtfx_estimated=rtfx(self.held_out),
+            rtfx_measured=None,
+            wer_measured=None,
+            gate=percent(Route.gate),
+            verify=percent(Route.verify),
+            fallback=percent(Route.fallback),
+            rtfx_tuning=rtfx(self.tuning),
         )
 
 
-def choose(points: list[Point], ar: Point, tune: TuneConfig) -> tuple[Point, str, bool]:
-    """From the tuning data alone: the point, the target in words, and whether the point meets it."""
+def choose(points: list[Point], ar: Point, tune: TuneConfig) -> Choice:
+    """The best point for the target, judged on the tuning data alone."""
     if tune.min_rtfx is not None:
-        target = f"the most accurate setting above an estimated RTFx of {tune.min_rtfx:g}"
         fast = [point for point in points if point.rtfx_tuning >= tune.min_rtfx]
-        return min(fast, key=_accuracy) if fast else min(points, key=_speed), target, bool(fast)
-    target = f"the fastest setting within {tune.wer_rise:g}% of AR's WER"
+        return Choice(
+            point=min(fast, key=_accuracy) if fast else min(points, key=_speed),
+            target=f"the most accurate setting above an estimated RTFx of {tune.min_rtfx:g}",
+            met=bool(fast),
+        )
     accurate = [point for point in points if tune.allows(point.wer_tuning, ar.wer_tuning)]
-    return min(accurate, key=_speed) if accurate else min(points, key=_accuracy), target, bool(accurate)
+    return Choice(
+        point=min(accurate, key=_speed) if accurate else min(points, key=_accuracy),
+        target=f"the fastest setting within {tune.wer_rise:g}% of AR's WER",
+        met=bool(accurate),
+    )
 
 
 def front(points: list[Point]) -> list[Point]:
     """Those that no other beats in both speed and accuracy on the tuning data, fastest first."""
     distinct = {(point.wer_tuning, point.rtfx_tuning): point for point in sorted(points, key=_speed, reverse=True)}
-    return sorted(compress(distinct.values(), pareto_front(*zip(*distinct, strict=True))), key=_speed)
+    wers, speeds = zip(*distinct, strict=True)
+    return sorted(compress(distinct.values(), pareto_front(wers, speeds)), key=_speed)
 
 
 # Among equals, the strictest thresholds are the safest on other data.

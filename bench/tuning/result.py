@@ -6,21 +6,20 @@ import json
 import shlex
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
-from typing import Any
 
 import yaml
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from bench.config.overrides import changed
+from bench.config.overrides import nested
 from bench.records import Run
-from bench.runner.identity import pinned_config
+from bench.runner.identity import pinned_settings, stored_config
 from bench.runner.jobs import Job
 from bench.scoring.statistics import Difference
 from bench.store.files import write_atomically
 from bench.store.tunings import BEST, FORMAT, GRID, RECORD
-from bench.tuning.grid import Point
+from bench.tuning.grid import Choice, Point
 
 
 @dataclass
@@ -37,86 +36,111 @@ class HeldOut:
 
 @dataclass
 class Tuning:
+    """A grid, the point chosen on it, and how that point did on other rows and in real runs."""
+
     folder: Path
     jobs: list[Job]
     hardware: str
     points: list[Point]
     ar: Point
-    chosen: Point
-    target: str
-    met: bool
-    holds: bool  # on the held-out rows too
-    split: str  # what the choice was made on
+    choice: Choice
+    holds: bool  # the choice meets the target on the held-out rows too
+    validation_split: str | None  # None if the choice was made on half of the rows
     held_out: list[HeldOut]
     runs: list[Run]
+    failed_rows: int  # unreadable or empty clips, which had no say
+    notes: list[str]
+
+    @property
+    def tuned_on(self) -> str:
+        """What the choice was made on, in words."""
+        if self.validation_split:
+            return f"the {self.validation_split} split"
+        return f"half of the rows (seed {self.jobs[0].config.seed})"
 
     def write(self) -> None:
+        """Store grid.csv, best.yaml and, last, tune.json."""
         grid = io.StringIO()
-        csv.writer(grid, lineterminator="\n").writerows(
-            [[key.name for key in fields(Point)], *map(astuple, self.points)]
-        )
+        writer = csv.writer(grid, lineterminator="\n")
+        writer.writerow(key.name for key in fields(Point))
+        writer.writerows(map(astuple, self.points))
         write_atomically(self.folder / GRID, grid.getvalue())
         write_atomically(self.folder / BEST, self._best())
         job = self.jobs[0]
+        drafter = job.model.drafter
         record = {
             "format": FORMAT,
             "label": self.folder.name.rpartition("-")[0],
             "model": job.model.source.name,
             "model_revision": job.model.source.revision,
+            "drafter": drafter.source.name if drafter else None,
+            "drafter_revision": drafter.source.revision if drafter else None,
             "datasets": [one.corpus.label for one in self.jobs],
             "scoring": job.config.scoring,
             "hardware": self.hardware,
-            "notes": job.model.source.notes,
-            "decoding": asdict(job.config.decoding) | self.chosen.thresholds,
-            "target": self.target,
-            "target_met": self.met,
-            "tuned_on": self.split,
+            "notes": self.notes,
+            "decoding": stored_config(job.config)["decoding"] | self.choice.point.thresholds,
+            "target": self.choice.target,
+            "target_met": self.choice.met,
+            "tuned_on": self.tuned_on,
+            "tuned_on_same_rows": self.validation_split is None,
+            "failed_rows": self.failed_rows,
             "ar": asdict(self.ar),
-            "chosen": asdict(self.chosen),
+            "chosen": asdict(self.choice.point),
             "held_out": [asdict(one) for one in self.held_out],
             "runs": [run.name for run in self.runs],
         }
         write_atomically(self.folder / RECORD, json.dumps(record, indent=2) + "\n")
 
     def _best(self) -> str:
-        best: dict[str, Any] = {}
-        settings = changed(pinned_config(self.jobs[0])) | {
-            f"decoding.{k}": v for k, v in self.chosen.thresholds.items()
-        }
-        for key, value in settings.items():
-            group, _, name = key.rpartition(".")
-            if group in ("model", "decoding", "task") or (group == "dataset" and len(self.jobs) == 1):
-                best.setdefault(group, {})[name] = value
-        verdict = f"Chosen as {self.target}" if self.met else "The nearest to a target that no setting met"
+        settings = nested(pinned_settings(self.jobs[0]))
+        settings["decoding"] |= self.choice.point.thresholds
+        groups = ["model", "decoding", "task"]
+        if len(self.jobs) == 1:
+            groups.append("dataset")
+        best = {group: keys for group, keys in settings.items() if group in groups}
+        choice = self.choice
+        verdict = f"Chosen as {choice.target}" if choice.met else "The nearest to a target that no setting met"
         return f"# @package _global_\n# {verdict}.\n{yaml.safe_dump(best, sort_keys=False, allow_unicode=True)}"
 
     def show(self) -> None:
+        """Print the choice, the confirmed points and the command that uses the choice."""
         console = Console(markup=False, highlight=False, emoji=False)
-        job, chosen = self.jobs[0], self.chosen
-        console.print(
-            f"\nTuned {job.model.source.name} on {self.split}, {len(self.points)} settings, for {self.target}."
-        )
-        if not self.met:
+        job = self.jobs[0]
+        system = job.model.source.name
+        if job.model.drafter:
+            system += f", drafted by {job.model.drafter.source.name},"
+        console.print(f"\nTuned {system} on {self.tuned_on}, {len(self.points)} settings, for {self.choice.target}.")
+        if not self.choice.met:
             console.print("No setting meets that target; the nearest is shown.")
-        table = Table("Setting", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-        for title in ("WER", "Tuning", "Held out", "RTFx est.", "Measured", "Routes"):
-            table.add_column(title, justify="right")
-        others = [point for point in self.points if point.rtfx_measured and point is not chosen]
-        for point in (self.ar, chosen, *others):
-            name = "AR" if point is self.ar else f"{point.ctc_threshold:g}/{point.confidence_threshold:g}"
-            table.add_row(
-                name + " (chosen)" * (point is chosen),
-                *(f"{wer:.2f}" for wer in (point.wer, point.wer_tuning, point.wer_held_out)),
-                *(f"{rtfx:.0f}" if rtfx else "-" for rtfx in (point.rtfx_estimated, point.rtfx_measured)),
-                f"{point.gate:.0f}/{point.verify:.0f}/{point.fallback:.0f}",
-            )
-        console.print(table)
+        console.print(self._table())
         for one in self.held_out:
             console.print(
                 f"Held out, {one.dataset}: {one.wer:.2f} (95% {one.interval[0]:.2f} to {one.interval[1]:.2f}) "
                 f"against AR's {one.ar_wer:.2f}, p = {one.difference.p_value:.3f}"
             )
-        if self.met and not self.holds:
+        if self.choice.met and not self.holds:
             console.print("On the held-out rows the choice misses the target. More rows make a safer choice.")
-        console.print(f"Scoring {job.config.scoring}; {self.hardware}.", *job.model.source.notes)
+        console.print(f"Scoring {job.config.scoring}; {self.hardware}.")
+        for note in self.notes:
+            console.print(note, soft_wrap=True)
         console.print(f"To use it: draftbench {shlex.quote(str(self.folder / BEST))}", soft_wrap=True)
+
+    def _table(self) -> Table:
+        table = Table("Setting", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+        for title in ("WER", "Tuning", "Held out", "RTFx est.", "Measured", "Routes"):
+            table.add_column(title, justify="right")
+        chosen = self.choice.point
+        others = [point for point in self.points if point.rtfx_measured and point is not chosen]
+        for point in (self.ar, chosen, *others):
+            name = "AR" if point is self.ar else f"{point.ctc_threshold:g}/{point.confidence_threshold:g}"
+            table.add_row(
+                f"{name} (chosen)" if point is chosen else name,
+                f"{point.wer:.2f}",
+                f"{point.wer_tuning:.2f}",
+                f"{point.wer_held_out:.2f}",
+                f"{point.rtfx_estimated:.0f}",
+                f"{point.rtfx_measured:.0f}" if point.rtfx_measured else "-",
+                f"{point.gate:.0f}/{point.verify:.0f}/{point.fallback:.0f}",
+            )
+        return table

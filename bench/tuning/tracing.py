@@ -1,124 +1,156 @@
-"""Making a trace: one pass that drafts, verifies and searches every clip, and accepts none."""
+"""Making a trace: one pass that drafts, verifies and searches every clip, and accepts none.
+
+The pass is stored like any other decode, so a trace is derived from it again when references or scoring change.
+"""
 
 import math
-import shutil
+import uuid
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from bench.config.run import RunConfig
-from bench.data.clips import Clip
-from bench.data.entries import Utterance
+from bench.config.choices import Fallback
 from bench.errors import UserError
-from bench.records import SAMPLE_RATE
-from bench.runner.decode import manifest_row
+from bench.records import SAMPLE_RATE, Transcript
 from bench.runner.identity import run_name, signature_of
 from bench.runner.jobs import Job
-from bench.runner.pieces import Piece
-from bench.runner.progress import progress_bar, waiting_lock
-from bench.runner.sweep import Sweep
-from bench.runner.timing import Advance, Timer
-from bench.store.parts import PARTS, added_seconds
+from bench.runner.plausibility import check_decoded
+from bench.runner.progress import progress_bar, say, waiting_lock
+from bench.runner.record import count_errors, is_contended, manifest_row
+from bench.runner.reuse import Decoded
+from bench.runner.sweep import LOCKS, Sweep
+from bench.runner.timing import Timer
+from bench.runner.windows import in_windows
+from bench.store.decodes import DECODES, PARTS, added_seconds, read_checked, write_checked
 from bench.store.traces import Trace, TracedClip, read_trace, write_trace
 from bench.tuning.outcomes import GATE_SHUT, Outcomes
 
-LONE_REPEATS, LONE_S = 3, 2
+LONE_REPEATS = 3
+LONE_S = 2
+# In the folder of the trace's measurement:
+LONE_TIMES = "lone.json"
+CONTINUATIONS = "continuations"
 
 
-def _tracing(config: RunConfig) -> RunConfig:
-    return config.with_decoding(
-        ctc_threshold=GATE_SHUT, confidence_threshold=math.inf, fallback="restart", verify_end=True
+@dataclass
+class Traced:
+    """A data set's trace, with its file and the key of each row's audio."""
+
+    job: Job
+    path: Path
+    trace: Trace
+    audio_keys: list[str]
+
+
+def trace_of(job: Job, sweep: Sweep) -> Traced:
+    """The job's trace, whatever its thresholds. Only rows that were never traced are decoded."""
+    config = job.config.with_decoding(
+        ctc_threshold=GATE_SHUT, confidence_threshold=math.inf, fallback=Fallback.restart, verify_end=True
     )
+    # Without a sample, the seed only splits the rows afterwards.
+    tracing = job.with_config(replace(config, repeats=1, seed=config.seed if config.max_eval_samples else 0))
+    rows = sweep.rows(tracing)
+    name = run_name(tracing, rows, signature_of(tracing, rows.selection.utterances))
+    path = config.results_path / "traces" / f"{name}.json"
+    trace = _stored(path, config.rerun)
+    if trace is None:
+        with waiting_lock(path.parent / LOCKS / name):
+            trace = _stored(path, config.rerun) or _make(tracing, sweep, path)  # another process may have made it
+    failed = sum(bool(row.failure) for row in trace.rows)
+    say(f"{job.corpus.label}: {rows.selection.account.with_failed(failed)}")
+    return Traced(job=job, path=path, trace=trace, audio_keys=rows.selection.audio_keys())
 
 
-def trace_path(job: Job) -> Path:
-    # The data's revision and the sampling keys fix the rows, so finding a trace reads none of them.
-    config = replace(_tracing(job.config), repeats=1, seed=job.config.seed if job.config.max_eval_samples else 0)
-    return config.results_path / "traces" / f"{run_name(config, signature_of(job, []))}.json"
+def _stored(path: Path, rerun: bool) -> Trace | None:
+    try:
+        return None if rerun else read_trace(path)
+    except (FileNotFoundError, UserError):  # a damaged trace is derived again
+        return None
 
 
-def trace_of(job: Job, sweep: Sweep) -> Trace:
-    path = trace_path(job)
-    if job.config.rerun or not path.exists():
-        parts = path.parent / PARTS / path.stem
-        with waiting_lock(parts.with_name(f"{parts.name}.lock")):
-            if job.config.rerun or not path.exists():  # another process may have made it meanwhile
-                return _make(job, sweep, path, parts)
-    return read_trace(path)
-
-
-def _make(job: Job, sweep: Sweep, path: Path, parts: Path) -> Trace:
-    _trace_the_rest(job, sweep, parts)
-    trace = _joined([read_trace(part) for part in sorted(parts.glob("*.json"))])
-    if trace.clips:
-        _score(trace, job)
-        write_trace(path, trace)
-    shutil.rmtree(parts)
-    if not trace.clips:
-        raise UserError(f"no clip of {job.corpus.label} could be read: {trace.rows[0].failure}")
+def _make(job: Job, sweep: Sweep, path: Path) -> Trace:
+    decoded = sweep.decode(job, path.parent / path.stem / PARTS, f"tracing {job.corpus.label}", keep_probabilities=True)
+    assert decoded is not None, "a tuning has one worker"
+    utterances = sweep.rows(job).selection.utterances
+    rows = list(map(manifest_row, utterances, decoded.clips))
+    check_decoded(utterances, decoded.clips, rows, allowed=job.config.allow_implausible)
+    # The cost model needs consecutive windows, and only their sizes matter to it.
+    windows = [number for number, window in enumerate(decoded.windows) for _ in window.clips]
+    clips = [
+        _traced(transcript, row=row, start=start, stop=stop, window=windows[row])
+        for row, clip in enumerate(decoded.clips)
+        for start, stop, transcript in clip.pieces
+    ]
+    lone_s = _lone_times(job, sweep, decoded, clips)
+    trace = Trace(
+        rows=rows,
+        clips=clips,
+        stage_s=added_seconds(window.repeats[0] for window in decoded.windows),
+        batch_size=max(window.batch_size for window in decoded.windows),
+        lone_verify_s=lone_s["verify"],
+        lone_step_s=lone_s["step"],
+        decode=decoded.measurement.name,
+        contended=is_contended(decoded.windows),
+    )
+    _score(trace, job)
+    write_trace(path, trace)
     return trace
 
 
-def _trace_the_rest(job: Job, sweep: Sweep, parts: Path) -> None:
-    """Store a trace for each window of the rows that the folder lacks."""
-    rows, system = sweep.rows(job), sweep.system(job)
-    utterances, timer = rows.selection.utterances, Timer(system, _tracing(job.config))
-    done = sum(len(read_trace(part).rows) for part in parts.glob("*.json"))
-    with progress_bar(f"tracing {job.corpus.label}", [one.duration_s for one in utterances[done:]]) as advance:
-        for window in rows.windows(range(done, len(utterances)), system.window_s(job.config), job.config):
-            write_trace(parts / f"{window[0].index:09}.json", _window_trace(timer, window, utterances, advance))
-    system.release()
-
-
-def _window_trace(timer: Timer, window: list[Clip], utterances: list[Utterance], advance: Advance) -> Trace:
-    timed = timer.decode([clip.audio for clip in window], advance)
-    trace, drafted = Trace([], [], timed.stage_s, timed.batch_size, 0.0, 0.0), []
-    for clip, pieces in zip(window, timed.pieces, strict=True):
-        trace.rows.append(manifest_row(utterances[clip.index], clip, pieces))
-        trace.clips += [_traced(clip.index, window[0].index, piece) for piece in pieces]
-        drafted += [clip.audio[piece.start : piece.stop] for piece in pieces if piece.transcript.probabilities]
-    if drafted and window[0].index == 0:
-        _time_alone(trace, timer, min(drafted, key=len)[: LONE_S * SAMPLE_RATE])
-    return trace
-
-
-def _joined(parts: list[Trace]) -> Trace:
-    return Trace(
-        [row for part in parts for row in part.rows],
-        [clip for part in parts for clip in part.clips],
-        added_seconds(part.stage_s for part in parts),
-        max(part.batch_size for part in parts),
-        parts[0].lone_verify_s,
-        parts[0].lone_step_s,
-    )
-
-
-def _traced(row: int, window: int, piece: Piece) -> TracedClip:
-    found, lows = piece.transcript, list[tuple[int, float]]()
-    for place, probability in enumerate(found.probabilities or []):
+def _traced(transcript: Transcript, row: int, start: int, stop: int, window: int) -> TracedClip:
+    lows: list[tuple[int, float]] = []
+    for place, probability in enumerate(transcript.probabilities or []):
         if not lows or probability < lows[-1][1]:
             lows.append((place, probability))
-    tokens = len(found.probabilities) - 1 if found.probabilities else 0
-    clip = TracedClip(row, piece.start, piece.stop, window, found.ctc_text or "", found.entropy or 0.0, tokens, lows)
-    clip.searches[0] = found.text, 0, found.llm_passes - 1
-    return clip
+    return TracedClip(
+        row=row,
+        start=start,
+        stop=stop,
+        window=window,
+        draft=transcript.ctc_text or "",
+        entropy=transcript.entropy or 0.0,
+        tokens=len(transcript.probabilities) - 1 if transcript.probabilities else 0,
+        lows=lows,
+        searches={0: (transcript.text, 0, _steps(transcript))},
+    )
 
 
-def _time_alone(trace: Trace, timer: Timer, wave: np.ndarray) -> None:
+def _steps(transcript: Transcript) -> int:
+    """Of the search: all decoder passes but the verifier's."""
+    return transcript.llm_passes - 1
+
+
+def _lone_times(job: Job, sweep: Sweep, decoded: Decoded, clips: Sequence[TracedClip]) -> dict[str, float]:
+    """The seconds of the verifier and of a search step for one short clip alone, which are nearly all overhead."""
+    path = decoded.measurement.folder / LONE_TIMES
+    if stored := read_checked(path):
+        return stored
+    shortest = min((clip for clip in clips if clip.tokens), key=lambda clip: clip.stop - clip.start, default=None)
+    if shortest is None:
+        return {"verify": 0.0, "step": 0.0}
+    (read,) = sweep.rows(job).clips([shortest.row])
+    wave = read.audio[shortest.start : shortest.stop][: LONE_S * SAMPLE_RATE]
+    system = sweep.system(job)
+    timer = Timer(system, job.config)
     repeats = [timer.decode([wave]) for _ in range(LONE_REPEATS)]
-    steps = repeats[0].pieces[0][0].transcript.llm_passes - 1
-    trace.lone_verify_s = min(timed.stage_s.get("verify", 0.0) for timed in repeats)
-    trace.lone_step_s = min(timed.stage_s["search"] for timed in repeats) / steps
+    system.release()
+    steps = max(1, _steps(repeats[0].pieces[0][0].transcript))
+    times_s = {
+        "verify": min(timed.stage_s.get("verify", 0.0) for timed in repeats),
+        "step": min(timed.stage_s.get("search", 0.0) for timed in repeats) / steps,
+    }
+    write_checked(path, times_s)
+    return times_s
 
 
 def _score(trace: Trace, job: Job) -> None:
-    for row, counts in zip(trace.rows, job.scorer.count_rows(trace.rows), strict=True):
-        row.errors, row.ref_words = counts.errors, counts.words
+    count_errors(job, trace.rows)
     for clip in trace.clips:
-        row, (text, _, steps) = trace.rows[clip.row], clip.searches[0]
-        clip.searches[0] = text, row.errors or 0, steps
+        text, _, steps = clip.searches[0]
+        clip.searches[0] = text, trace.rows[clip.row].errors or 0, steps
         clip.draft_errors = _errors(job, trace, clip, clip.draft)
 
 
@@ -127,35 +159,77 @@ def _errors(job: Job, trace: Trace, clip: TracedClip, text: str) -> int:
     row = trace.rows[clip.row]
     if row.parent_id is not None or (clip.stop - clip.start) / SAMPLE_RATE != row.duration:
         return 0
-    return row.errors or 0 if text == row.pred_text else job.scorer.count(row.text, text).errors
+    if text == row.pred_text:
+        return row.errors or 0
+    return job.scorer.count(row.text, text).errors
 
 
-def add_continuations(job: Job, sweep: Sweep, trace: Trace, least_entropy: float, confidences: Sequence[float]) -> None:
+@dataclass
+class _Continuation:
+    """A search from the first `kept` tokens of a clip's draft, which this threshold brings about."""
+
+    name: str
+    clip: TracedClip
+    kept: int
+    confidence_threshold: float
+
+
+def add_continuations(traced: Traced, sweep: Sweep, least_entropy: float, confidences: Sequence[float]) -> None:
     """For `fallback=resume`: search on from each verified prefix that the grid needs and the trace lacks."""
-    outcomes, wanted = Outcomes(trace, job.config.decoding, job.scorer), dict[tuple[int, int], float]()
+    job = traced.job
+    trace = traced.trace
+    wanted = _wanted_continuations(traced, least_entropy, confidences)
+    if not wanted:
+        return
+    folder = job.config.results_path / DECODES / str(trace.decode) / CONTINUATIONS
+    found = {name: search for path in folder.glob("*.json") for name, search in (read_checked(path) or {}).items()}
+    if missing := [one for one in wanted if one.name not in found]:
+        found |= _continue(job, sweep, missing, folder)
+    for one in wanted:
+        text, steps = found[one.name]
+        one.clip.searches[one.kept] = text, _errors(job, trace, one.clip, text), steps
+    write_trace(traced.path, trace)
+
+
+def _wanted_continuations(traced: Traced, least_entropy: float, confidences: Sequence[float]) -> list[_Continuation]:
+    outcomes = Outcomes(traced.trace, traced.job.config.decoding, traced.job.scorer)
     unsure = ~outcomes.gated(least_entropy)
+    wanted: dict[tuple[int, int], _Continuation] = {}
     for confidence in confidences:
         counts = outcomes.kept(confidence)
         for at in np.flatnonzero(unsure & (counts > 0)).tolist():
-            if counts[at] not in trace.clips[at].searches:
-                wanted.setdefault((at, int(counts[at])), confidence)
-    if not wanted:
-        return
-    system, indices = sweep.system(job), sorted({trace.clips[at].row for at, _ in wanted})
+            clip = traced.trace.clips[at]
+            kept = int(counts[at])
+            if kept not in clip.searches and (at, kept) not in wanted:
+                name = f"{traced.audio_keys[clip.row]} {clip.start} {kept}"
+                wanted[at, kept] = _Continuation(name=name, clip=clip, kept=kept, confidence_threshold=confidence)
+    return list(wanted.values())
+
+
+def _continue(job: Job, sweep: Sweep, wanted: list[_Continuation], folder: Path) -> dict[str, tuple[str, int]]:
+    """Each search's text and steps by name. They are stored as they come, so an interruption loses few."""
+    of_row = defaultdict(list)
+    for one in wanted:
+        of_row[one.clip.row].append(one)
+    system = sweep.system(job)
+    clips = sweep.rows(job).clips(sorted(of_row))
+    found: dict[str, tuple[str, int]] = {}
     with progress_bar(f"continuing {job.corpus.label}", [None] * len(wanted)) as advance:
-        for window in sweep.rows(job).windows(indices, system.window_s(job.config), job.config):
-            audio = {clip.index: clip.audio for clip in window}
-            here = [
-                (trace.clips[at], kept, value) for (at, kept), value in wanted.items() if trace.clips[at].row in audio
-            ]
-            for confidence in sorted({value for _, _, value in here}):
-                asked = [(clip, kept) for clip, kept, value in here if value == confidence]
-                timer = Timer(
-                    system, job.config.with_decoding(ctc_threshold=GATE_SHUT, confidence_threshold=confidence)
-                )
-                timed = timer.decode([audio[clip.row][clip.start : clip.stop] for clip, _ in asked], advance)
-                for (clip, kept), (piece,) in zip(asked, timed.pieces, strict=True):
-                    text = piece.transcript.text
-                    clip.searches[kept] = text, _errors(job, trace, clip, text), piece.transcript.llm_passes - 1
+        for window in in_windows(clips, system.window_s(job.config), job.config):
+            by_threshold: dict[float, dict[str, np.ndarray]] = defaultdict(dict)
+            for read in window:
+                if read.failure:
+                    raise UserError(f"a clip that was traced can no longer be read: {read.failure}")
+                for one in of_row[read.index]:
+                    by_threshold[one.confidence_threshold][one.name] = read.audio[one.clip.start : one.clip.stop]
+            for threshold, waves in by_threshold.items():
+                config = job.config.with_decoding(ctc_threshold=GATE_SHUT, confidence_threshold=threshold)
+                timed = Timer(system, config).decode(list(waves.values()), advance)
+                searches = {
+                    name: (piece.transcript.text, _steps(piece.transcript))
+                    for name, (piece,) in zip(waves, timed.pieces, strict=True)
+                }
+                write_checked(folder / f"{uuid.uuid4().hex}.json", searches)
+                found |= searches
     system.release()
-    write_trace(trace_path(job), trace)
+    return found

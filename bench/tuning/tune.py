@@ -1,76 +1,113 @@
 """A tuning from start to end: trace, grid, choice, confirming runs."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from bench.config.checks import for_method
+from bench.config.choices import EngineName, Fallback, Method
 from bench.config.run import RunConfig
 from bench.config.tune import TuneConfig
 from bench.digest import digest
 from bench.errors import UserError
 from bench.records import Run
 from bench.runner.identity import hardware, slug
-from bench.runner.jobs import Job, plan_jobs
+from bench.runner.jobs import Job, Unavailable, plan_jobs, plan_sweep
+from bench.runner.models import Model
+from bench.runner.record import model_notes
 from bench.runner.sweep import Sweep, describe
 from bench.scoring.statistics import paired_difference, wer_interval
 from bench.scoring.suites import load_suite, suite_names
 from bench.scoring.wer import error_rate
-from bench.tuning.grid import Grid, Point, Share, axes, choose, front, split_rows
+from bench.text import counted, printable
+from bench.tuning.grid import Grid, Point, Share, axes, choose, front, readable_rows, split_rows
 from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 from bench.tuning.result import HeldOut, Tuning
-from bench.tuning.tracing import add_continuations, trace_of, trace_path
+from bench.tuning.tracing import Traced, add_continuations, trace_of
+
+TELLING_WORDS = 5  # a shorter reference can recur by chance, even under the same id
 
 
-def plan_tunings(configs: list[RunConfig], tune: TuneConfig) -> list[tuple[list[Job], list[Job]]]:
-    """For each tuning, its data sets' jobs and those of their validation splits. Thresholds do not part them."""
+@dataclass
+class TuningPlan:
+    """What one setting is chosen for."""
+
+    tune: TuneConfig
+    jobs: list[Job]  # one for each data set
+    validation: list[Job]  # their validation splits, if one is named
+    unavailable: list[Unavailable]  # a suite's sets that cannot be opened
+
+
+def plan_tunings(configs: Sequence[RunConfig], tune: TuneConfig) -> list[TuningPlan]:
+    """One for each group of configs that differ only in their data sets and thresholds. Mistakes raise `UserError`."""
     grouped = defaultdict(list)
     for config in configs:
-        if config.decoding.method not in ("auto", "speculative"):
+        if config.decoding.method not in (Method.auto, Method.speculative):
             raise UserError(f"decoding={config.decoding.method} has no thresholds to tune")
-        if config.engine != "packed":
+        if config.engine != EngineName.packed:
             raise UserError(
                 "tuning needs engine=packed: with padded batches a clip's outcome depends on its neighbours"
             )
-        config = config.with_decoding(method="speculative", ctc_threshold=GATE_SHUT, confidence_threshold=REJECT_ALL)
-        grouped[repr(asdict(config) | {"dataset": None})].append(config)
-    planned = []
-    for alike in grouped.values():
-        jobs, validation = plan_jobs(alike), list[Job]()
-        if len({job.config.scoring for job in jobs}) > 1:
-            raise UserError("these data sets default to different scoring versions: choose one with scoring=")
-        if split := tune.validation_split:
-            validation = plan_jobs(
-                replace(job.config, dataset=replace(job.config.dataset, split=split)) for job in jobs
-            )
-            if len({job.corpus.label for job in (*jobs, *validation)}) != 2 * len(jobs):
-                raise UserError(f"tune.validation_split={split} must be another split of each data set")
-        planned.append((jobs, validation))
-    return planned
-
-
-def run_tuning(jobs: list[Job], validation: list[Job], tune: TuneConfig, sweep: Sweep) -> Tuning:
-    config, traced = jobs[0].config, [*jobs, *validation]
-    outcomes = [Outcomes(trace_of(job, sweep), job.config.decoding, job.scorer) for job in traced]
-    ctc_thresholds, confidence_thresholds = axes(outcomes[len(jobs) :] or outcomes, tune)
-    if config.decoding.fallback == "resume":
-        for job, one in zip(traced, outcomes, strict=True):
-            add_continuations(job, sweep, one.trace, ctc_thresholds[0], confidence_thresholds)
-    shares = [
-        Share(
-            job.corpus.label,
-            one,
-            np.ones(len(one.trace.rows), bool) if validation else split_rows(one.trace.rows, config.seed),
+        config = config.with_decoding(
+            method=Method.speculative.value, ctc_threshold=GATE_SHUT, confidence_threshold=REJECT_ALL
         )
-        for job, one in zip(traced, outcomes, strict=True)
-    ]
-    held_out = shares[: len(jobs)]
-    tuning = shares[len(jobs) :] or [replace(share, rows=~share.rows) for share in shares]
-    grid = Grid(tuning, held_out, _mean_over([job.corpus.label for job in jobs]))
-    points, ar = grid.points(ctc_thresholds, confidence_thresholds), grid.point(GATE_SHUT, REJECT_ALL)
-    chosen, target, met = choose(points, ar, tune)
+        grouped[repr(asdict(config) | {"dataset": None, "language_named": None})].append(config)
+    return [_plan(alike, tune) for alike in grouped.values()]
+
+
+def _plan(configs: list[RunConfig], tune: TuneConfig) -> TuningPlan:
+    plan = plan_sweep(configs)
+    if len({job.config.scoring for job in plan.jobs}) > 1:
+        raise UserError("these data sets default to different scoring versions: choose one with scoring=")
+    validation = []
+    if split := tune.validation_split:
+        validation = plan_jobs(
+            replace(job.config, dataset=replace(job.config.dataset, split=split)) for job in plan.jobs
+        )
+        _refuse_overlap(plan.jobs, validation, split)
+    return TuningPlan(tune=tune, jobs=plan.jobs, validation=validation, unavailable=plan.unavailable)
+
+
+def _refuse_overlap(jobs: list[Job], validation: list[Job], split: str) -> None:
+    held_out = {mark for job in jobs for _, marks in _row_marks(job) for mark in marks}
+    for job in validation:
+        if shared := [name for name, marks in _row_marks(job) if not held_out.isdisjoint(marks)]:
+            raise UserError(
+                f"tune.validation_split={split} must be another split than the one reported on, but the two share "
+                f"{counted(len(shared), 'row')}, such as {printable(shared[0])}. Without that key, the rows are halved"
+            )
+
+
+def _row_marks(job: Job) -> list[tuple[str, list[object]]]:
+    """Each row's id, and what gives it away as another row: its audio, or its id together with its sentence."""
+    selection = job.select()
+    found = []
+    for utterance, key in zip(selection.utterances, selection.audio_keys(), strict=True):
+        marks: list[object] = [key]
+        if len(utterance.text.split(maxsplit=TELLING_WORDS)) >= TELLING_WORDS:
+            marks.append((utterance.parent_id or utterance.id, utterance.text))
+        found.append((utterance.id, marks))
+    return found
+
+
+def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
+    """Trace, choose, confirm, and store the result."""
+    jobs = plan.jobs
+    tune = plan.tune
+    config = jobs[0].config
+    traced = [trace_of(job, sweep) for job in (*jobs, *plan.validation)]
+    outcomes = [Outcomes(one.trace, one.job.config.decoding, one.job.scorer) for one in traced]
+    ctc_thresholds, confidence_thresholds = axes(outcomes[len(jobs) :] or outcomes, tune)
+    if config.decoding.fallback == Fallback.resume:
+        for one in traced:
+            add_continuations(one, sweep, least_entropy=ctc_thresholds[0], confidences=confidence_thresholds)
+    grid = _grid(plan, traced, outcomes)
+    points = grid.points(ctc_thresholds, confidence_thresholds)
+    ar = grid.point(GATE_SHUT, REJECT_ALL)
+    choice = choose(points, ar, tune)
+    chosen = choice.point
 
     runs: list[Run] = []
     if tune.confirm:
@@ -78,23 +115,60 @@ def run_tuning(jobs: list[Job], validation: list[Job], tune: TuneConfig, sweep: 
         spread = np.linspace(0, len(others) - 1, min(len(others), tune.confirm - 1)).round().astype(int)
         runs = _confirm(jobs, ar, [chosen, *(others[at] for at in spread)], grid.mean, sweep)
     data = jobs[0].corpus.label if len(jobs) == 1 else f"{len(jobs)}-sets"
-    name = digest([[trace_path(job).name for job in traced], asdict(config.decoding), asdict(tune), config.seed])
+    name = digest([[one.path.name for one in traced], asdict(config.decoding), asdict(tune), config.seed])
     result = Tuning(
         folder=config.results_path / "tune" / f"{slug(jobs[0].model.source.name, data)}-{name}",
         jobs=jobs,
         hardware=hardware(config.device),
         points=points,
         ar=ar,
-        chosen=chosen,
-        target=target,
-        met=met,
+        choice=choice,
         holds=tune.allows(chosen.wer_held_out, ar.wer_held_out),
-        split=f"the {tune.validation_split} split" if validation else f"half of the rows (seed {config.seed})",
-        held_out=[_held_out(share, chosen, config.seed) for share in held_out],
+        validation_split=tune.validation_split or None,
+        held_out=[_held_out(share, chosen, config.seed) for share in grid.held_out],
         runs=runs,
+        failed_rows=sum(bool(row.failure) for one in traced for row in one.trace.rows),
+        notes=[*model_notes(jobs[0]), *_notes(plan, traced)],
     )
     result.write()
     return result
+
+
+def _grid(plan: TuningPlan, traced: list[Traced], outcomes: list[Outcomes]) -> Grid:
+    shares = [
+        Share(label=one.job.corpus.label, outcomes=of_set, rows=readable_rows(one.trace.rows))
+        for one, of_set in zip(traced, outcomes, strict=True)
+    ]
+    mean = _mean_over([job.corpus.label for job in plan.jobs])
+    if plan.validation:
+        return Grid(tuning=shares[len(plan.jobs) :], held_out=shares[: len(plan.jobs)], mean=mean)
+    grid = Grid(tuning=[], held_out=[], mean=mean)
+    for one, share in zip(traced, shares, strict=True):
+        readable = np.flatnonzero(share.rows).tolist()
+        held = np.zeros_like(share.rows)
+        held[readable] = split_rows(
+            [one.trace.rows[at] for at in readable], one.job.config.seed, [one.audio_keys[at] for at in readable]
+        )
+        grid.held_out.append(replace(share, rows=held))
+        grid.tuning.append(replace(share, rows=share.rows & ~held))
+    return grid
+
+
+def _notes(plan: TuningPlan, traced: list[Traced]) -> list[str]:
+    notes = []
+    for one in traced:
+        rows = one.trace.rows
+        if failed := [row for row in rows if row.failure]:
+            notes.append(
+                f"{len(failed):,} of the {len(rows):,} clips of {one.job.corpus.label} are unreadable or empty. The "
+                f"choice and the held-out WER rest on the readable rows; the WER of all rows counts the others as "
+                f"deletions. The first is {printable(failed[0].audio_filepath)}: {failed[0].failure}"
+            )
+    if any(one.trace.contended for one in traced):
+        notes.append("Other work slowed the trace, so the estimates of RTFx are too low: rerun=true traces again.")
+    if plan.unavailable:
+        notes.append(f"The choice was made without {counted(len(plan.unavailable), 'set')} of the suite.")
+    return notes
 
 
 def _confirm(
@@ -103,11 +177,11 @@ def _confirm(
     """Really run AR and these points, and fill in what was measured."""
     runs: list[list[Run]] = [[] for _ in (ar, *points)]
     for job in jobs:
-        configs = [replace(job.config, decoding=for_method(job.config.decoding, "ar"))]
-        configs += [job.config.with_decoding(**point.thresholds) for point in points]
-        for of_point, config in zip(runs, configs, strict=True):
-            real = replace(job, model=replace(job.model, config=config))
-            of_point.append(sweep.run(real, f"confirming {describe(real)}"))
+        ar_config = replace(job.config, decoding=for_method(job.config.decoding, Method.ar))
+        real = [replace(job, model=Model.of(ar_config, job.model.source))]  # AR has no drafter
+        real += [job.with_config(job.config.with_decoding(**point.thresholds)) for point in points]
+        for of_point, one in zip(runs, real, strict=True):
+            of_point.append(sweep.run(one, f"confirming {describe(one)}"))
     for point, of_point in zip((ar, *points), runs, strict=True):
         point.rtfx_measured = round(sum(run.audio_s for run in of_point) / sum(run.time_s for run in of_point), 2)
         point.wer_measured = mean([run.wer for run in of_point])
@@ -115,13 +189,18 @@ def _confirm(
 
 
 def _held_out(share: Share, chosen: Point, seed: int) -> HeldOut:
-    pairs = (chosen.ctc_threshold, chosen.confidence_threshold), (GATE_SHUT, REJECT_ALL)
-    errors, ar_errors = (share.outcomes.cell(*pair).errors[share.rows] for pair in pairs)
+    errors = share.outcomes.cell(chosen.ctc_threshold, chosen.confidence_threshold).errors[share.rows]
+    ar_errors = share.outcomes.cell(GATE_SHUT, REJECT_ALL).errors[share.rows]
     groups = [row.group for row, held in zip(share.outcomes.trace.rows, share.rows, strict=True) if held]
     words = share.words[share.rows]
-    wer, ar_wer = (error_rate(some.sum(), words.sum()) for some in (errors, ar_errors))
-    difference = paired_difference(errors, ar_errors, words, groups, seed)
-    return HeldOut(share.label, len(words), wer, wer_interval(errors, words, groups, seed), ar_wer, difference)
+    return HeldOut(
+        dataset=share.label,
+        rows=len(words),
+        wer=error_rate(errors.sum(), words.sum()),
+        interval=wer_interval(errors, words, groups, seed),
+        ar_wer=error_rate(ar_errors.sum(), words.sum()),
+        difference=paired_difference(errors, ar_errors, words, groups, seed),
+    )
 
 
 def _mean_over(labels: list[str]) -> Callable[[list[float]], float]:

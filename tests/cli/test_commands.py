@@ -35,6 +35,7 @@ def test_a_bad_value_is_refused_before_the_libraries_load(command):
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "2 False\n"
 
 
+@pytest.mark.slow
 def test_the_demo(draftbench):
     result = draftbench()
     assert result.status == 0
@@ -46,6 +47,7 @@ def test_the_demo(draftbench):
     assert sorted(score["wer"] for score in scores) == sorted(run.wer for run, _ in stored_runs())
 
 
+@pytest.mark.slow
 def test_eval_stands_in_for_the_leaderboards_script(draftbench):
     Path("org").mkdir()
     Path("org/model").symlink_to(MINI)
@@ -70,6 +72,7 @@ def test_eval_stands_in_for_the_leaderboards_script(draftbench):
     )
 
 
+@pytest.mark.slow
 def test_check_notices_a_fault_in_the_packed_engine(draftbench, monkeypatch):
     arguments = (
         "check",
@@ -84,6 +87,7 @@ def test_check_notices_a_fault_in_the_packed_engine(draftbench, monkeypatch):
     assert draftbench(*arguments, "rerun=true", "decoding.max_new_tokens=5").status == 1
 
 
+@pytest.mark.slow
 def test_plus_tasks_have_their_metrics(draftbench):
     arguments = f"model.id={PLUS}", "dataset=demo_meetings", "max_eval_samples=2", "decoding.max_new_tokens=120"
     assert draftbench("-m", *arguments, "task=speakers,timestamps").status == 0
@@ -106,6 +110,7 @@ def test_transcribe_a_range_in_python(talk, speech, mini):
     assert (found.words[0].start_s, found.words[-1].end_s) == pytest.approx((start_s, end_s), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_folders_transcripts_beside_its_audio_are_a_data_set(draftbench, speech, monkeypatch):
     monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
     Path("calls/monday").mkdir(parents=True)
@@ -117,6 +122,7 @@ def test_a_folders_transcripts_beside_its_audio_are_a_data_set(draftbench, speec
     assert [(run.rows, run.wer) for run, _ in stored_runs()] == [(2, 0)]
 
 
+@pytest.mark.slow
 def test_one_bad_file_loses_no_other_and_nothing_is_overwritten(draftbench, talk):
     Path("bad.wav").write_text("no audio")
     arguments = "transcribe", "bad.wav", talk, "model=granite-mini", "--format=srt", "--output=out"
@@ -129,6 +135,7 @@ def test_one_bad_file_loses_no_other_and_nothing_is_overwritten(draftbench, talk
     assert "add --force" in draftbench(*arguments).err
 
 
+@pytest.mark.slow
 def test_speaker_turns_as_text_json_and_rttm(draftbench):
     soundfile.write("a call.wav", next(iter(read_clips("bundled:demo", "meetings").values())), 16_000)
     arguments = "transcribe", "a call.wav", f"model.id={PLUS}", "--start=0:01", "--end=9"

@@ -1,10 +1,11 @@
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.cli.settings import read_settings
 from bench.config.checks import check_values
-from bench.config.overrides import literal
+from bench.config.overrides import changed, literal, nested, plain
 from bench.errors import UserError
 from bench.paths import CONFIGS
 from tests.models import PLUS
@@ -18,6 +19,7 @@ PRESETS = [
 ]
 
 
+@pytest.mark.slow
 def test_every_preset_composes():
     for preset in PRESETS:
         (one,) = read_settings([preset])
@@ -43,6 +45,7 @@ def test_experiments_and_suites_sweep(arguments, jobs):
     assert len(read_settings(arguments.split())) == jobs
 
 
+@pytest.mark.slow
 def test_the_leaderboard_runs_at_published_settings_unless_told_otherwise():
     found = read_settings(["experiment=leaderboard", "model=granite-4.1-2b", "suite=shortform_2026_03"])[0]
     assert (found.decoding.method, found.decoding.draft, found.batch_size, found.scoring) == (
@@ -70,6 +73,7 @@ def test_paths_as_a_shell_hands_them_over(path):
     assert read_settings([f"dataset.path={path}"])[0].dataset.path == path
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.text("a1 ,.'\"\\=[]é-_", min_size=1, max_size=8))
 def test_a_written_value_reads_back(text):
@@ -113,6 +117,40 @@ def test_an_experiment_takes_lists_and_leaves_ones_own_data_its_scoring():
     )
 
 
+@pytest.mark.slow
+def test_a_familys_options_are_set_swept_stored_and_read_back(tmp_path):
+    swept = read_settings(["model.options.depth=1,2", "+model.options.lm.weight=0.5"], multirun=True)
+    assert [one.model.options for one in swept] == [{"depth": depth, "lm": {"weight": 0.5}} for depth in (1, 2)]
+    options = {"a": None, "b": "1", "c": [1, {"d": "x y"}], "e": {"f": False}, "g": 1e-05}
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump({"model": {"options": options}}))
+    (found,) = read_settings([str(tmp_path / "mine.yaml")])
+    assert found.model.options == options
+    keys = changed(plain(found.run))
+    assert nested(keys)["model"]["options"] == options
+    assert read_settings([f"{key}={literal(value)}" for key, value in keys.items()])[0].model.options == options
+    assert read_settings([str(tmp_path / "mine.yaml"), "model.options.b=2"])[0].model.options == options | {"b": 2}
+
+
+def test_another_drafter_drops_a_files_pinned_revision(tmp_path):
+    (tmp_path / "best.yaml").write_text("decoding: {method: speculative, drafter: a/b, drafter_revision: abc}")
+    (found,) = read_settings([str(tmp_path / "best.yaml"), "decoding.drafter=c/d"])
+    assert (found.decoding.drafter, found.decoding.drafter_revision) == ("c/d", None)
+
+
+@pytest.mark.parametrize(("key", "named"), [("seed=1", False), ("dataset.language=en", True), ("dataset=mls_es", True)])
+def test_a_named_language_is_told_from_the_default(key, named):
+    (found,) = read_settings([key])
+    assert found.run.language_named == named and found.dataset.language in ("en", "es")
+
+
+def test_a_launcher_is_found_in_a_file_of_settings(tmp_path):
+    pytest.importorskip("submitit")
+    (tmp_path / "far.yaml").write_text("hydra/launcher: slurm")
+    assert read_settings([str(tmp_path / "far.yaml")])[0].launcher
+    assert not read_settings([str(tmp_path / "far.yaml"), "hydra/launcher=basic"])[0].launcher
+
+
+@pytest.mark.slow
 def test_hydras_habits_work_and_an_idle_key_is_named(draftbench):
     assert draftbench("--cfg", "job").out == draftbench("--cfg").out
     assert "no thresholds to tune" in draftbench("-m", "tune", *MINI, "decoding=ar,ctc").err
@@ -129,6 +167,10 @@ def test_hydras_habits_work_and_an_idle_key_is_named(draftbench):
         (["+decoding.beams=2"], "there is no key decoding.beams"),
         (["model=granite"], "there is no model 'granite': choose from"),
         (["suite=short"], "unknown suite"),
+        (["decoding=guess"], "there is no decoding 'guess': choose from"),
+        (["model.options=3"], "model.options=3"),
+        (["in_suite=true"], "there is no key in_suite"),
+        (["tune", *MINI, "hydra/launcher=submitit_local"], "add hydra/launcher=basic"),
         (["scor"], "is not a command"),
         (["decoding.num_beams=two"], "could not be converted to Integer"),
         (["batch_size=1,2"], "add -m"),

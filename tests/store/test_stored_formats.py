@@ -13,6 +13,7 @@ from bench.store.traces import read_trace
 SAMPLES = Path(__file__).parents[1] / "assets" / "format-1"
 
 
+@pytest.mark.slow
 def test_runs_and_tunings_of_format_1_are_scored_reported_and_compared(draftbench):
     shutil.copytree(SAMPLES, "results")
     runs = [read_run(folder) for folder in sorted(Path("results/runs").iterdir())]
@@ -40,3 +41,19 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     for read, path in ((read_run, tmp_path), (read_trace, tmp_path / "run.json")):
         with pytest.raises(UserError, match="newer draftbench"):
             read(path)
+
+
+def test_unknown_keys_in_a_run_record_are_ignored_at_any_depth(tmp_path):
+    folder = next((SAMPLES / "runs").iterdir())
+    stored = json.loads((folder / "run.json").read_text())
+    for part in (stored, stored["signature"]):
+        part["ticket"] = {"number": [7]}
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    assert read_run(tmp_path) == read_run(folder)
+
+
+@pytest.mark.parametrize("content", ["", "[]", "null", '{"format": 1}', '{"format": 1, "signature": 3}'])
+def test_a_damaged_record_is_named(tmp_path, content):
+    (tmp_path / "run.json").write_text(content)
+    with pytest.raises(UserError, match=r"run\.json is not a run record"):
+        read_run(tmp_path)

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from bench.config.tune import TuneConfig
 from bench.records import Row
 from bench.runner.timing import Timer
 from bench.scoring.wer import Scorer
+from bench.store.decodes import Measurement
 from bench.store.traces import read_trace
-from bench.tuning import tracing
-from bench.tuning.grid import Point, choose, front, split_rows
+from bench.tuning.grid import Point, choose, front, readable_rows, split_rows
 from tests.clips import read_clips, read_lines, stored_runs, write_set
 
 SMALL = "model=granite-mini", "dtype=float32", "dataset=demo_noisy", "max_eval_samples=8"
@@ -55,11 +56,13 @@ def assert_cells_are_real_runs(draftbench, settings, cells):
         ["decoding.fallback=resume", "model.max_clip_s=2"],
     ],
 )
+@pytest.mark.slow
 def test_cells_equal_real_runs(draftbench, settings):
     draftbench("tune", *SMALL, *settings, *GRID)
     assert_cells_are_real_runs(draftbench, [*SMALL, *settings], [(-1, 0.9), (1.3, 0.001), (1.3, 2)])
 
 
+@pytest.mark.slow
 def test_sessions_and_unreadable_clips_count_as_in_a_run(draftbench, tmp_path, speech, mini):
     said = mini.texts(speech[6:])
     texts = [" ".join(said[:3])] * 3 + [" ".join(said[3:6])] * 3
@@ -70,10 +73,11 @@ def test_sessions_and_unreadable_clips_count_as_in_a_run(draftbench, tmp_path, s
     assert_cells_are_real_runs(draftbench, settings, [(1.3, 0.001), (-1, 2)])
 
 
+@pytest.mark.slow
 def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftbench, monkeypatch):
     result = draftbench("tune", *SMALL, "tune.confirm=2", "tune.max_wer_rise=10")
     (grid, folder), record = (latest_grid(), json.loads(next(Path("results/tune").glob("*/tune.json")).read_text()))
-    assert result.status == 0
+    assert result.status == 0 and record["tuned_on_same_rows"] is True
     assert {(-1, 2), (99, 0), (0.7, 0.2), (3, 0.1), (-1, 0.2), (0.7, 2)} <= grid.keys()
     assert record["chosen"]["wer_tuning"] <= 1.1 * record["ar"]["wer_tuning"]
     assert all(
@@ -88,27 +92,107 @@ def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftben
     assert len(latest_grid()[0]) == 6 and len(list(Path("results/traces").glob("*.json"))) == 1
 
 
+@pytest.mark.slow
 def test_an_interrupted_trace_goes_on_from_its_last_window(draftbench, monkeypatch):
     monkeypatch.setattr("bench.systems.granite.Granite.window_s", lambda *_: 10)
     draftbench("tune", *SMALL, *GRID, "results_dir=whole")
-    traced, window_trace = [], tracing._window_trace
+    traced, add = [], Measurement.add
 
-    def interrupted_once(timer, window, *others):
+    def interrupted_once(measurement, window):
         if traced and None not in traced:
             traced.append(None)
             raise KeyboardInterrupt
-        traced.extend(clip.index for clip in window)
-        return window_trace(timer, window, *others)
+        traced.extend(clip.key for clip in window.clips)
+        add(measurement, window)
 
-    monkeypatch.setattr(tracing, "_window_trace", interrupted_once)
+    monkeypatch.setattr(Measurement, "add", interrupted_once)
     assert draftbench("tune", *SMALL, *GRID).status == 130
     draftbench("tune", *SMALL, *GRID)
     whole, resumed = (read_trace(next(Path(folder).glob("traces/*.json"))) for folder in ("whole", "results"))
-    assert [index for index in traced if index is not None] == list(range(8))
+    assert len(traced) == len(set(traced)) == 8 + 1
     assert [row.pred_text for row in resumed.rows] == [row.pred_text for row in whole.rows]
     assert [(clip.row, clip.window, clip.searches) for clip in resumed.clips] == [
         (clip.row, clip.window, clip.searches) for clip in whole.clips
     ]
+
+
+def latest_record():
+    return json.loads((latest_grid()[1] / "tune.json").read_text())
+
+
+@pytest.fixture
+def own_set(tmp_path, speech, mini):
+    """Six clips, whose references are AR's answers."""
+    manifest = write_set(tmp_path / "data", speech[6:12], mini.texts(speech[6:12]))
+    return "model=granite-mini", "dtype=float32", f"dataset.path={manifest}", *GRID
+
+
+@pytest.mark.slow
+def test_a_trace_and_its_continuations_outlive_references_scoring_and_names(draftbench, own_set, monkeypatch):
+    draftbench("tune", *own_set, "decoding.fallback=resume")
+    before = latest_record()
+    assert any(len(clip.searches) > 1 for clip in read_trace(next(Path("results/traces").glob("*.json"))).clips)
+    monkeypatch.setattr(Timer, "decode", None)
+    manifest = Path(shutil.move("data", "moved")) / "set.jsonl"
+    manifest.write_text(manifest.read_text().replace('"text": "', '"text": "well ', 1))
+    changed = *own_set, "decoding.fallback=resume", f"dataset.path={manifest}", "scoring=2026-03"
+    for _ in range(2):
+        assert draftbench("tune", *changed).status == 0
+        after = latest_record()
+        assert before["ar"]["wer"] == 0 < after["ar"]["wer"]
+        assert after["ar"]["rtfx_estimated"] == before["ar"]["rtfx_estimated"]
+        for trace in Path("results/traces").glob("*.json"):
+            trace.write_text("")
+
+
+@pytest.mark.slow
+def test_unreadable_clips_are_reported_and_have_no_say(draftbench, own_set):
+    draftbench("tune", *own_set)
+    clean = latest_record()
+    with Path("data/set.jsonl").open("a") as manifest:
+        for at in range(4):
+            Path(f"data/bad{at}.wav").write_text("no audio")
+            print(json.dumps({"audio_filepath": f"bad{at}.wav", "text": "many lost words " * 5}), file=manifest)
+    assert "4 of the 10 clips" in draftbench("tune", *own_set).out
+    damaged = latest_record()
+    assert damaged["failed_rows"] == 4 and damaged["ar"]["wer"] > 0
+    assert (damaged["chosen"] | {"wer": 0}, damaged["held_out"]) == (clean["chosen"] | {"wer": 0}, clean["held_out"])
+
+
+def test_a_validation_split_may_share_no_row(draftbench, tmp_path):
+    waves = [np.full(8000 + size, 0.1) for size in (1, 2, 3)]
+    manifest = write_set(tmp_path / "data", [*waves, waves[0]], split=["dev", "dev", "test", "test"])
+    shutil.copy(tmp_path / "data/0.wav", tmp_path / "data/3.wav")
+    line = "model=granite-mini", f"dataset.path={manifest}", "dataset.split=test", "tune.validation_split=dev"
+    result = draftbench("tune", *line)
+    assert result.status == 2 and "share 1 row" in result.err
+    assert not Path("results").exists()
+
+
+@pytest.mark.slow
+def test_references_that_cannot_fit_fail_a_tuning_unless_expected(draftbench, own_set):
+    manifest = Path("data/set.jsonl")
+    manifest.write_text(manifest.read_text().replace('"text": "', '"text": "' + "word " * 150))
+    result = draftbench("tune", *own_set)
+    assert result.status == 1 and "cannot fit their audio" in result.err and not Path("results/tune").exists()
+    windows = set(Path("results/decodes").rglob("*-*.json"))
+    assert draftbench("tune", *own_set, "allow_implausible=true").status == 0
+    assert set(Path("results/decodes").rglob("*-*.json")) == windows
+
+
+def test_a_session_that_lacks_a_chunk_is_left_out_if_others_remain():
+    def chunk(session, failure=None):
+        return Row("id", 1, 1, "", "", parent_id=session, failure=failure)
+
+    rows = [chunk("a"), chunk("a", "lost"), chunk("b"), chunk("c", "lost"), chunk("d")]
+    assert readable_rows(rows).tolist() == [False, False, True, False, True]
+    assert readable_rows(rows[:4]).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_with_the_same_audio_stay_on_one_side(seed):
+    half = split_rows([Row(str(at), 1, 1, "", "") for at in range(12)], seed, list("abcdef") * 2)
+    assert half.sum() == 6 and (half[:6] == half[6:]).all()
 
 
 def point(rtfx, wer_tuning, wer_held_out):
@@ -118,9 +202,10 @@ def point(rtfx, wer_tuning, wer_held_out):
 def test_held_out_rows_have_no_say():
     ar, good, lucky, slow = point(1, 10, 10), point(3, 10.2, 99), point(5, 10.3, 0), point(2, 10.25, 0)
     points = [slow, lucky, good, ar]
-    assert choose(points, ar, TuneConfig())[0] is good
-    assert choose(points, ar, TuneConfig(min_rtfx=2))[0] is good
-    assert choose(points, ar, TuneConfig(min_rtfx=9))[::2] == (lucky, False)
+    assert choose(points, ar, TuneConfig()).point is good
+    assert choose(points, ar, TuneConfig(min_rtfx=2)).point is good
+    nearest = choose(points, ar, TuneConfig(min_rtfx=9))
+    assert (nearest.point, nearest.met) == (lucky, False)
     assert front(points) == [lucky, good, ar]
 
 
@@ -138,6 +223,7 @@ def test_speakers_stay_on_one_side_of_a_seeded_split():
 
 
 @pytest.mark.parametrize(("head", "beams", "end"), [("char", 1, False), ("bpe", 2, True)])
+@pytest.mark.slow
 def test_every_cell_follows_from_the_reference_answers(draftbench, shared, head, beams, end):
     data = shared / "testbed/synthetic"
     settings = f"decoding.draft={head}", f"decoding.num_beams={beams}", f"decoding.verify_end={end}"
