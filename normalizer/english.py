@@ -45,6 +45,7 @@ class EnglishTextNormalizer:
         self._spellings = spelling_map(version) | ({} if march else name_map())
 
     def __call__(self, text: str) -> str:
+        """The normalized text."""
         text = self._expand(spoken_text(text, self.version))
         if "," in text:
             text = _DIGIT_COMMA.sub(_without_comma, text)

@@ -25,6 +25,7 @@ class BasicMultilingualTextNormalizer:
         self.version = known_version(version)
 
     def __call__(self, text: str) -> str:
+        """The normalized text."""
         # The frozen versions turn combining marks into spaces, which shatters the words of Indic scripts.
         text = spoken_text(text, self.version)
         text = remove_symbols(text, preserve_marks=self.version == FOLDED).lower()

@@ -1,1 +1,1 @@
-"""What may be compared with what, and what comes of it. Nothing here draws or prints."""
+"""What may be compared with what, and what the comparisons show. `bench.report` renders it."""

@@ -6,23 +6,32 @@ from pathlib import Path
 
 from rich.console import Console
 
+from bench.analysis.comparison import Comparison, Rules, compare
 from bench.errors import UserError
-from bench.report import verdicts
-from bench.report.comparison import Comparison, Rules, compare
+from bench.report.comparison_tables import RELIABILITY, as_json, as_markdown, print_comparison
 from normalizer import VERSIONS
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     options = _parser().parse_args(argv)
-    rules = Rules(options.wer_tolerance, options.rtfx_tolerance, options.wer_only, options.scoring, options.strict)
-    outputs = [(options.markdown, verdicts.as_markdown), (options.json, verdicts.as_json)]
+    rules = Rules(
+        wer_tolerance=options.wer_tolerance,
+        rtfx_tolerance=options.rtfx_tolerance,
+        aas_tolerance=options.aas_tolerance,
+        wer_only=options.wer_only,
+        scoring=options.scoring,
+        language=options.language,
+        strict=options.strict,
+    )
+    outputs = [(options.markdown, as_markdown), (options.json, as_json)]
     try:
         comparison = compare(options.baseline.expanduser(), options.candidate.expanduser(), rules)
     except UserError as error:
-        _write(Comparison(rules, [], [str(error)], []), outputs)  # or a pipeline would post an older summary
+        _write(Comparison(rules, problems=[str(error)]), outputs)  # or a pipeline would post an older summary
         raise
     if all(target != "-" for target, _ in outputs):
-        verdicts.print_comparison(Console(highlight=False), comparison)
+        print_comparison(Console(highlight=False), comparison)
     _write(comparison, outputs)
     return comparison.exit_status
 
@@ -39,20 +48,22 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="draftbench compare",
         description="Check a candidate against a baseline. Each is a manifest, a run, or a folder of either.",
-        epilog="Exit status: 1 if anything regressed, else 2 if anything cannot be compared, else 0.",
+        epilog="Exit status: 1 if anything regressed, else 2 if anything cannot be compared, else 0. " + RELIABILITY,
     )
     add = parser.add_argument
     add("baseline", type=Path, metavar="BASELINE")
     add("candidate", type=Path, metavar="CANDIDATE")
     add("--wer-only", action="store_true", help="leave RTFx out, as on shared CI machines")
-    add("--strict", action="store_true", help="fail on any rise in WER above the tolerance, significant or not")
+    add("--strict", action="store_true", help="fail on any rise in errors above the tolerance, significant or not")
     tolerances = {
-        "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER that always passes"),
+        "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER, WDER or cpWER that always passes"),
+        "--aas-tolerance": ("MS", Rules.aas_tolerance, "the rise in the mean shift of word times that always passes"),
         "--rtfx-tolerance": ("PERCENT", Rules.rtfx_tolerance, "the fall in RTFx, beyond its spread, that passes"),
     }
     for flag, (unit, default, meaning) in tolerances.items():
         add(flag, type=_tolerance, default=default, metavar=unit, help=f"{meaning}; default: {default:g}")
     add("--scoring", choices=VERSIONS, help="rescore both sides under this version")
+    add("--language", metavar="L", help="rescore both sides by this language's rules, such as pt")
     for flag, content in {"--markdown": "Markdown for a pull request", "--json": "JSON"}.items():
         add(flag, nargs="?", const="-", type=_target, metavar="FILE", help=f"write {content}; with no FILE, print it")
     return parser

@@ -8,6 +8,7 @@ from bench.store.tunings import RECORD
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(
         prog="draftbench report", description="Write tables, figures and a page to RESULTS_DIR/report."
     )
@@ -22,7 +23,7 @@ def main(argv: list[str]) -> int:
     )
     options = parser.parse_args(argv)
     results_dir = options.results_dir.expanduser()
-    names = options.run and [Path(name).name for name in options.run]
+    names = [Path(name).name for name in options.run] if options.run else None
     if not any(results_dir.glob("runs/*/*.json")) and not any(results_dir.glob(f"tune/*/{RECORD}")):
         raise UserError(f"{results_dir} has no finished runs: give the folder that holds runs/")
     for name in names or ():

@@ -11,18 +11,29 @@ from normalizer import VERSIONS
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     args = _parser().parse_intermixed_args(argv)
 
+    from bench.analysis.scores import ScoreOptions, score_paths
+    from bench.analysis.suite_scores import suite_scores
     from bench.report.score_tables import as_json, csv_tables, summary
-    from bench.report.scores import Options, score_paths
-    from bench.scoring.suite_scores import suite_scores
 
-    options = Options(args.scoring, args.language, args.normalized, args.model, args.plain, args.cer, args.worst)
-    scores, problems, skipped = score_paths([path.expanduser() for path in args.paths], options)
+    options = ScoreOptions(
+        scoring=args.scoring,
+        language=args.language,
+        normalized=args.normalized,
+        model=args.model,
+        plain=args.plain,
+        cer=args.cer,
+        worst=args.worst,
+    )
+    found = score_paths([path.expanduser() for path in args.paths], options)
+    scores = found.scores
+    problems = found.problems
     suites = suite_scores(scores)
-    messages = [f"note: {path}: skipped, as it has no pred_text" for path in skipped]
+    messages = [f"note: {path}: skipped, as it has no pred_text" for path in found.skipped]
     messages += [f"draftbench: {problem}" for problem in problems]
-    messages += [f"note: {score.path}: {note}" for score in scores for note in score.notes]
+    messages += [f"note: {score.manifest.path}: {note}" for score in scores for note in score.notes]
     if args.json:
         lines = [json.dumps([as_json(score, suites) for score in scores], indent=2)]
     elif args.csv:
@@ -35,7 +46,9 @@ def main(argv: list[str]) -> int:
     if not scores and not problems:
         wanted = f" of {args.model}" if args.model else ""
         raise UserError(f"found no manifest{wanted} in {', '.join(map(str, args.paths))}")
-    return 0 if not problems else 1 if scores else 2
+    if not problems:
+        return 0
+    return 1 if scores else 2
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="a .jsonl or .jsonl.gz file, or a folder of them")
     add("--scoring", metavar="V", help=f"{', '.join(VERSIONS)}; default: the run's own, or by data set")
-    add("--language", metavar="L", help="such as de; default: the run's own, the file name's, or en")
+    add("--language", metavar="L", help="such as de, or auto for a mix; default: the run's own, the file name's, or en")
     add("--normalized", action="store_true", help="the texts are normalized already, as before June 2026")
     add("--model", metavar="ID", help="score only this model's manifests, and print its id as given")
     add("--plain", action="store_true", help="add jiwer's WER, in which compounds do not merge")

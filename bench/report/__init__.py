@@ -1,1 +1,1 @@
-"""Tables, figures, the page and regression checks, from stored runs alone."""
+"""Rendering of what `bench.analysis` finds: terminal tables, Markdown, LaTeX, CSV, figures and the page."""

@@ -9,12 +9,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import rich.table
 from rich import box
 from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
-from bench.report.tables import Cell, Table
+from bench.report.cells import Cell, Table
 from bench.text import printable, spreadsheet_text
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
@@ -28,35 +28,40 @@ _LATEX_NAME_CHARACTERS = 30
 
 
 def print_table(console: Console, table: Table) -> None:
+    """Print a table with its title, caption and notes. Names fold; figures never do."""
     print_line(console, "\n")
     print_line(console, table.title, "bold")
     print_line(console, table.caption, "dim")
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+    layout = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
     texts = [[printable(_with_aside(cell)) for cell in row] for row in table.rows]
     for at, name in enumerate(table.header):
         if at < table.text_columns:
-            grid.add_column(Text(printable(name)), overflow="fold")
+            layout.add_column(Text(printable(name)), overflow="fold")
         else:
             width = max(len(name), *(len(row[at]) for row in texts))
-            grid.add_column(Text(printable(name)), justify="right", no_wrap=True, min_width=width)
+            layout.add_column(Text(printable(name)), justify="right", no_wrap=True, min_width=width)
     for row, cells in zip(texts, table.rows, strict=True):
-        grid.add_row(*(Text(text, "bold" * cell.bold) for text, cell in zip(row, cells, strict=True)))
-    console.print(grid, crop=False)
+        layout.add_row(*(Text(text, "bold" if cell.bold else "") for text, cell in zip(row, cells, strict=True)))
+    console.print(layout, crop=False)
     for note in table.notes:
         print_line(console, f"Note: {note}", "yellow")
 
 
 def print_line(console: Console, line: str, style: str = "", wrap: bool = True) -> None:
+    """Print users' text as it is. An empty line prints nothing, and a newline alone prints a blank line."""
     if line:
         text = Text(printable(line.strip("\n")), style)
         console.print(text, overflow="fold" if wrap else None, soft_wrap=not wrap)
 
 
 def markdown_text(text: str) -> str:
+    """With whatever Markdown would act on escaped."""
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
 
 
 def markdown(table: Table, level: int = 2) -> str:
+    """A table under a heading of this level, or under none for 0."""
+
     def cell_text(cell: Cell) -> str:
         text = markdown_text(cell.text)
         return _with_aside(cell, f"**{text}**" if cell.bold else text)
@@ -102,7 +107,9 @@ def latex(table: Table, key: str) -> str:
         if len(row[0].text) > _LATEX_NAME_CHARACTERS:
             first[0], *rest = map(latex_text, re.split(r"(?<=[,:]) ", row[0].text, maxsplit=1))
             second[0] = "".join(rest)
-        return " & ".join(first) + r" \\" + ("[-2pt]\n" + " & ".join(second) + r" \\[1pt]") * any(second)
+        if not any(second):
+            return " & ".join(first) + r" \\"
+        return " & ".join(first) + r" \\[-2pt]" + "\n" + " & ".join(second) + r" \\[1pt]"
 
     def heading(name: str) -> str:
         stacked = r"\\".join(map(latex_text, textwrap.wrap(name, 11, break_long_words=False)))
@@ -112,7 +119,7 @@ def latex(table: Table, key: str) -> str:
     footnote = latex_text(" ".join([key, *table.notes]))
     floats = []
     for start in range(0, len(table.rows), _LATEX_ROWS_A_PAGE):
-        title = table.title + " (continued)" * (start > 0)
+        title = f"{table.title} (continued)" if start else table.title
         floats += [
             r"\begin{table*}[tp]\centering",
             rf"\caption{{{latex_text(f'{title}: {table.caption}.')}}}",
@@ -129,12 +136,15 @@ def latex(table: Table, key: str) -> str:
 
 
 def csv_text(records: Iterable[Mapping[Any, object]]) -> str:
+    """A row for each record, under the keys of all. No cell is a spreadsheet's formula."""
+
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return None if isinstance(value, float) and math.isnan(value) else value
         return spreadsheet_text(value)
 
-    listed, text = list(records), io.StringIO()
+    listed = list(records)
+    text = io.StringIO()
     columns = list(dict.fromkeys(column for record in listed for column in record))
     rows = [columns, *([record.get(column) for column in columns] for record in listed)]
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
@@ -142,4 +152,5 @@ def csv_text(records: Iterable[Mapping[Any, object]]) -> str:
 
 
 def _with_aside(cell: Cell, text: str | None = None) -> str:
-    return (text or cell.text) + f" ({cell.aside})" * bool(cell.aside)
+    text = text or cell.text
+    return f"{text} ({cell.aside})" if cell.aside else text

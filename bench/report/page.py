@@ -7,10 +7,14 @@ from pathlib import Path
 
 import jinja2
 
-from bench.report import tables, traits, utterances
+from bench.analysis.results import Result, Results
+from bench.analysis.settings import GATE, LIBRARIES, VERIFIER
+from bench.analysis.utterances import LONGEST_WORDS, Details
+from bench.records import Row
+from bench.report.cells import Table, rate, span
 from bench.report.figures.canvas import Chart
-from bench.report.results import Result, Results
-from bench.report.tables import Table
+from bench.report.names import full_names
+from bench.report.tables import BOARD_KEY, RUN_KEY
 
 
 def page(
@@ -19,22 +23,52 @@ def page(
     board_tables: Sequence[Table],
     run_tables: Sequence[Table],
     charts: Sequence[Chart],
-    details: Mapping[Result, utterances.Details],
+    details: Mapping[Result, Details],
 ) -> str:
-    """The charts' PNG files must be in `folder`."""
+    """The page's HTML. The charts' PNG files must be in `folder`."""
     loader = jinja2.PackageLoader("bench.report", "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     images = {chart.name: base64.b64encode((folder / f"{chart.name}.png").read_bytes()).decode() for chart in charts}
-    runs = sorted(results.runs, key=lambda one: (not one.current, one.dataset, traits.order(one.traits)))
+    runs = sorted(results.runs, key=lambda result: (not result.current, result.dataset, result.setting.order))
     return environment.get_template("index.html").render(
         results=results,
         board_tables=board_tables,
         run_tables=run_tables,
         charts=charts,
         images=images,
-        runs=list(zip(runs, traits.names([result.traits for result in runs]), strict=True)),
+        runs=list(zip(runs, full_names([result.setting for result in runs]), strict=True)),
         details=details,
-        tables=tables,
-        longest_words=utterances.LONGEST_WORDS,
-        asdict=asdict,
+        board_key=BOARD_KEY,
+        run_key=RUN_KEY,
+        longest_words=LONGEST_WORDS,
+        rate=rate,
+        span=span,
+        signature=_signature,
+        route_reason=_route_reason,
     )
+
+
+def _signature(result: Result) -> dict[str, str]:
+    fields = asdict(result.run.signature) | {LIBRARIES: result.setting[LIBRARIES]}
+    return {key.replace("_", " "): value for key, value in fields.items() if value is not None}
+
+
+def _route_reason(result: Result, row: Row) -> str:
+    """Why the clip took its route."""
+    gate = result.setting[GATE]
+    verifier = result.setting[VERIFIER]
+    facts = []
+    if row.entropy is not None:
+        fact = f"entropy {row.entropy:.3g}"
+        if gate is not None and gate >= 0:
+            fact += f" {'≤' if row.entropy <= gate else '>'} {gate:g}"
+        facts.append(fact)
+    if row.confidence is not None:
+        token = f" “{row.weakest_token.strip()}”" if row.weakest_token else ""
+        fact = f"weakest token{token} at {row.confidence:.3g}"
+        if verifier is not None:
+            fact += f" {'≥' if row.confidence >= verifier else '<'} {verifier:g}"
+        facts.append(fact)
+    if row.truncated:
+        facts.append("cut off at the token limit")
+    return "; ".join(facts)

@@ -3,22 +3,26 @@
 import csv
 import io
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from bench.scoring.manifest_scores import ManifestScore
-from bench.scoring.suite_scores import SuiteScore, pooled_rtfx
+from bench.analysis.scores import ManifestScore
+from bench.analysis.suite_scores import SuiteScore, pooled_rtfx
 from bench.text import spreadsheet_text
+
+_OTHER_RATES = {"plain_wer": "Plain WER", "cer": "CER"}
+_NAME_COLUMNS = ["Model", "Data set", "Scoring", "Language"]
 
 
 def as_json(score: ManifestScore, suites: list[SuiteScore]) -> dict[str, object]:
-    rates = {"wer": score.counts.wer} | score.others
+    """One manifest's object in the output of `--json`."""
     complete = [found for found in suites if found.mean is not None and score in found.scores.values()]
     return {
         "model": score.model,
-        "dataset": score.dataset,
-        **{name: _finite(rate) for name, rate in rates.items()},
+        "dataset": score.manifest.dataset,
+        "wer": _finite(score.counts.wer),
+        **{name: _finite(rate) for name, rate in _other_rates(score).items()},
         "errors": score.counts.errors,
         **asdict(score.counts),
         "rtfx": pooled_rtfx([score]),
@@ -27,75 +31,117 @@ def as_json(score: ManifestScore, suites: list[SuiteScore]) -> dict[str, object]
         "scoring": score.scorer.version,
         "language": score.scorer.language,
         "normalized": score.scorer.normalized,
-        "path": score.path,
+        "path": str(score.manifest.path),
+        "whole": score.whole,
         "suite_means": {found.suite.name: _finite(found.mean) for found in complete},
         "notes": score.notes,
-        "worst": [{"id": name, "errors": one.errors, "diff": diff} for name, one, diff in score.worst],
+        "worst": [{"id": row.id, "errors": row.counts.errors, "diff": row.diff} for row in score.worst],
     }
 
 
 def summary(scores: list[ManifestScore], suites: list[SuiteScore]) -> Iterator[str]:
+    """The lines that `score` prints: each manifest, its worst rows, the suites' means and the CSV rows."""
     yield from _table(scores)
     for score in scores:
         if score.worst:
-            yield from ("", f"Worst rows of {score.path}, as [reference -> hypothesis]:")
-            yield from (f"  {name} ({one.errors} of {one.words}): {diff}" for name, one, diff in score.worst)
+            yield ""
+            yield f"Worst rows of {score.manifest.path}, as [reference -> hypothesis]:"
+            yield from (f"  {row.id} ({row.counts.errors} of {row.counts.words}): {row.diff}" for row in score.worst)
     if suites:
         yield ""
         yield from (_suite_line(found, _name(found, suites)) for found in suites)
     for title, lines in csv_tables(suites).items():
-        yield from ("", f"CSV Summary ({title}):", *lines)
+        yield ""
+        yield f"CSV Summary ({title}):"
+        yield from lines
+
+
+def csv_tables(suites: list[SuiteScore]) -> dict[str, list[str]]:
+    """Header and rows by title. Rows under different scoring versions never share a table."""
+    tables: dict[str, list[str]] = {}
+    for found in suites:
+        scoring = _scoring(found.first)
+        for table, columns in found.suite.csv.items():
+            if cells := _csv_cells(found, list(columns.values())):
+                title = table if scoring == found.suite.scoring else f"{table}, scored under {scoring}"
+                lines = tables.setdefault(title, [_csv_line("model", list(columns))])
+                lines.append(_csv_line(_name(found, suites), cells))
+    return tables
+
+
+def _csv_cells(found: SuiteScore, columns: list[str | None]) -> list[float | None]:
+    """Empty if it has none of the table's sets."""
+    present = {column: found.scores[column] for column in columns if column and column in found.scores}
+    if not present:
+        return []
+    cells: dict[str | None, float | None] = {preset: score.counts.wer for preset, score in present.items()}
+    cells["mean"] = found.mean
+    cells["rtfx"] = pooled_rtfx(present.values())
+    return [cells.get(column) for column in columns]
+
+
+def _other_rates(score: ManifestScore) -> dict[str, float]:
+    return {name: rate for name in _OTHER_RATES if (rate := getattr(score, name)) is not None}
+
+
+def _scoring(score: ManifestScore) -> str:
+    scorer = score.scorer
+    return f"{scorer.version} (not normalized again)" if scorer.normalized else scorer.version
 
 
 def _table(scores: list[ManifestScore]) -> Iterator[str]:
-    others = ["CER" if name == "cer" else "Plain WER" for name in scores[0].others]
+    others = [_OTHER_RATES[name] for name in _other_rates(scores[0])]
     figures = ["WER", "95% interval", *others, "Errors", "Words", "RTFx"]
-    lines = [["Model", "Data set", "Scoring", "Language", *figures, ""]]
-    runs = Counter((score.model, score.dataset) for score in scores)
+    uses = Counter((score.model, score.manifest.dataset) for score in scores)
+    lines = [[*_NAME_COLUMNS, *figures, ""]]
     for score in scores:
-        counts = score.counts
-        interval = " to ".join(map(_number, score.interval)) if counts.words else "-"
-        names = [score.model, score.dataset, score.scoring, score.scorer.language]
-        rates = [_number(counts.wer), interval, *map(_number, score.others.values())]
-        source = score.path if runs[score.model, score.dataset] > 1 else ""
-        lines.append([*names, *rates, str(counts.errors), str(counts.words), _number(pooled_rtfx([score])), source])
+        ambiguous = uses[score.model, score.manifest.dataset] > 1
+        lines.append([*_table_cells(score), str(score.manifest.path) if ambiguous else ""])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = "<" * 4 + ">" * len(figures) + "<"
+    sides = "<" * len(_NAME_COLUMNS) + ">" * len(figures) + "<"
     for line in lines:
         yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)).rstrip()
 
 
+def _table_cells(score: ManifestScore) -> list[str]:
+    counts = score.counts
+    return [
+        score.model,
+        score.manifest.dataset,
+        _scoring(score),
+        score.scorer.language,
+        _number(counts.wer),
+        " to ".join(map(_number, score.interval)) if counts.words else "-",
+        *map(_number, _other_rates(score).values()),
+        str(counts.errors),
+        str(counts.words),
+        _number(pooled_rtfx([score])),
+    ]
+
+
 def _suite_line(found: SuiteScore, name: str) -> str:
-    start = f"{name}, {found.suite.title}, scored under {found.first.scoring}:"
+    start = f"{name}, {found.suite.title}, scored under {_scoring(found.first)}:"
     if found.mean is None:
         gaps = {"lacks": found.missing, "has several manifests for": found.repeated}
         reasons = (f"{gap} {', '.join(presets)}" for gap, presets in gaps.items() if presets)
         return f"{start} no mean, as it {' and '.join(reasons)}"
     line = f"{start} mean WER {_number(found.mean)}, RTFx {_number(pooled_rtfx(found.scores.values()))}"
-    published = found.suite.published_for(found.first.model)
+    if found.partial:
+        return f"{line} (not the whole sets: {', '.join(found.partial)})"
+    published = found.published
     if published and published.mean is not None and published.scoring == found.first.scorer.version:
-        line += f" (published: {_number(published.mean)}, {published.date})"
+        return f"{line} (published: {_number(published.mean)}, {published.date})"
     return line
-
-
-def csv_tables(suites: list[SuiteScore]) -> dict[str, list[str]]:
-    """Header and rows by title. Rows under different scoring versions never share a table."""
-    tables: dict[str, list[str]] = defaultdict(list)
-    for found in suites:
-        for table, columns in found.suite.csv.items():
-            if cells := found.csv_cells(table):
-                own_rules = found.first.scoring == found.suite.scoring
-                lines = tables[table if own_rules else f"{table}, scored under {found.first.scoring}"]
-                lines += [] if lines else [_csv_line("model", list(columns))]
-                lines.append(_csv_line(_name(found, suites), cells))
-    return tables
 
 
 def _name(found: SuiteScore, suites: list[SuiteScore]) -> str:
     """The model, and where its manifests are if it has several entries in the suite."""
     model = found.first.model
     entries = sum(other.suite is found.suite and other.first.model == model for other in suites)
-    return model if entries == 1 else f"{model} ({found.first.origin})"
+    if entries == 1:
+        return model
+    manifest = found.first.manifest
+    return f"{model} ({manifest.result.name if manifest.result else manifest.path.parent})"
 
 
 def _csv_line(model: str, cells: Sequence[object]) -> str:

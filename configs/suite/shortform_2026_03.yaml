@@ -45,7 +45,7 @@ csv:
     Gigaspeech WER: gigaspeech
     Voxpopuli WER: voxpopuli
 
-# `wers` follow the order of `members`.
+# `wers` follow the order of `members`. A row with a `revision` is for those weights alone.
 published:
   - date: "2026-03-26"
     hardware: NVIDIA A100-SXM4-80GB
@@ -92,5 +92,7 @@ published:
         mean: 5.44
         wers: [8.03, 8.44, 10.16, 1.28, 2.77, 3.33, 3.62, 5.86]
       ibm-granite/granite-speech-4.1-2b-plus (v2604):
+        id: ibm-granite/granite-speech-4.1-2b-plus
+        revision: edd3bf54fbb06d8e263aa0c1939321d67b073f86
         mean: 5.71
         wers: [8.63, 8.68, 10.38, 1.44, 3.06, 3.72, 3.89, 5.90]

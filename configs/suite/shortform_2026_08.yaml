@@ -40,7 +40,7 @@ csv:
     SPGISpeech WER: spgispeech
     Voxpopuli-Cleaned-AA WER: voxpopuli_cleaned_aa
 
-# `wers` follow the order of `members`.
+# `wers` follow the order of `members`. A row with a `revision` is for those weights alone.
 published:
   - date: "2026-10-21"
     hardware: NVIDIA H200
@@ -60,7 +60,9 @@ published:
       ibm-granite/granite-speech-4.1-2b-nar:
         {rtfx: 2112.58, wers: [6.96, 6.67, 8.61, 1.04, 2.40, 3.23, 4.25]}
       ibm-granite/granite-speech-5.0-470m-turboctc:
-        {rtfx: 21134.31, wers: [7.71, 6.75, 8.74, 1.48, 2.71, 3.22, 4.90]}
+        revision: 18ca3c1de6cd092b5a30c39fb0f04550b38ed1a0  # English only
+        rtfx: 21134.31
+        wers: [7.71, 6.75, 8.74, 1.48, 2.71, 3.22, 4.90]
       nvidia/parakeet-tdt-0.6b-v2:
         {rtfx: 6148.32, wers: [9.09, 6.76, 8.15, 1.28, 2.73, 1.94, 3.78]}
       parakeet-tdt-0.6b-v2 (fast-gpu-asr):
@@ -83,6 +85,8 @@ published:
     note: revision v2610 unless marked; 4 beams, repetition penalty 2; scoring version inferred from the sets
     models:
       ibm-granite/granite-speech-4.1-2b-plus (v2604):
-        {wers: [7.88, 8.03, 9.02, 1.21, 2.75, 3.48, 4.23]}
+        id: ibm-granite/granite-speech-4.1-2b-plus
+        revision: edd3bf54fbb06d8e263aa0c1939321d67b073f86
+        wers: [7.88, 8.03, 9.02, 1.21, 2.75, 3.48, 4.23]
       ibm-granite/granite-speech-4.1-2b-plus:
         {wers: [9.04, 7.43, 8.70, 1.09, 2.69, 3.65, 4.71]}

@@ -48,7 +48,7 @@ csv:
     URGENT2024 WER: urgent2024
     Monsoon en-IN WER: monsoon_en_in
 
-# `wers` follow the order of `members`.
+# `wers` follow the order of `members`. A row with a `revision` is for those weights alone.
 published:
   - date: "2026-10-21"
     hardware: NVIDIA H200
@@ -68,7 +68,9 @@ published:
       ibm-granite/granite-speech-4.1-2b-nar:
         {rtfx: 2112.58, wers: [6.96, 6.67, 8.61, 1.04, 2.40, 3.23, 4.25, 11.19, 4.24]}
       ibm-granite/granite-speech-5.0-470m-turboctc:
-        {rtfx: 21134.31, wers: [7.71, 6.75, 8.74, 1.48, 2.71, 3.22, 4.90, 11.79, 4.75]}
+        revision: 18ca3c1de6cd092b5a30c39fb0f04550b38ed1a0  # English only
+        rtfx: 21134.31
+        wers: [7.71, 6.75, 8.74, 1.48, 2.71, 3.22, 4.90, 11.79, 4.75]
       nvidia/parakeet-tdt-0.6b-v2:
         {rtfx: 6148.32, wers: [9.09, 6.76, 8.15, 1.28, 2.73, 1.94, 3.78, 11.42, 3.89]}
       parakeet-tdt-0.6b-v2 (fast-gpu-asr):
@@ -91,6 +93,8 @@ published:
     note: revision v2610 unless marked; 4 beams, repetition penalty 2; scoring version inferred from the sets
     models:
       ibm-granite/granite-speech-4.1-2b-plus (v2604):
-        {wers: [7.88, 8.03, 9.02, 1.21, 2.75, 3.48, 4.23, 12.27, 5.22]}
+        id: ibm-granite/granite-speech-4.1-2b-plus
+        revision: edd3bf54fbb06d8e263aa0c1939321d67b073f86
+        wers: [7.88, 8.03, 9.02, 1.21, 2.75, 3.48, 4.23, 12.27, 5.22]
       ibm-granite/granite-speech-4.1-2b-plus:
         {wers: [9.04, 7.43, 8.70, 1.09, 2.69, 3.65, 4.71, 12.74, 4.88]}

@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 
 from bench.cli import run
+from bench.records import Row
 from bench.store.manifests import read_manifest, write_manifest
-from tests.report.stored_runs import make_rows, store_failure, store_run
+from tests.report.stored_runs import ask, drafted, make_rows, store_failure, store_run
 
 NEW_CODE = {"code": "0.2+b"}
 
@@ -50,6 +51,8 @@ def compare(capsys):
         ({"signature": {"scoring": "2026-03"}}, [], 2),
         ({"signature": {"scoring": "2026-03"}}, ["--scoring", "2026-08"], 0),
         ({"signature": {"language": "de"}}, ["--scoring", "2026-08"], 2),
+        ({"signature": {"language": "de"}}, ["--language", "de"], 0),
+        ({"rtfx": 10, "contended": True}, [], 0),
         ({"rows": make_rows()[::-1]}, [], 0),
         ({"rows": make_rows(count=59)}, [], 2),
         ({"rows": make_rows() + make_rows(count=1)}, [], 2),
@@ -211,3 +214,165 @@ def test_an_unfinished_run_or_a_missing_path_is_refused(old, new, capsys):
 def test_options_that_would_hide_or_destroy_a_result_are_refused(flags):
     with pytest.raises(SystemExit, match="2"):
         run(["compare", "old", "new", *flags])
+
+
+def test_the_last_run_asked_for_is_judged(old, new, compare):
+    store_run(old)
+    bad = store_run(new, wrong=40, signature={"model_revision": "bad"})
+    store_run(new)
+    assert compare(old, new)[0] == 0
+    ask(bad)
+    assert compare(old, new)[0] == 1
+
+
+def test_good_weights_in_another_dtype_do_not_stand_in_for_the_latest(old, new, compare):
+    store_run(old)
+    store_run(new)
+    store_run(new, wrong=40, signature={"model_revision": "bad", "dtype": "bfloat16"})
+    assert compare(old, new)[0] == 1
+
+
+def test_files_of_one_name_with_other_audio_are_two_data_sets(old, new, tmp_path, compare):
+    def store(folder, audio, wrong, **signature):
+        signature |= {"dataset": "test", "data_revision": audio}
+        store_run(folder, wrong=wrong, path=f"{audio}/test.csv", signature=signature)
+
+    store(old, "noisy", 40)
+    store(new, "clean", 5)
+    assert compare(old, new)[0] == 2
+    store(old, "clean", 5)
+    status, found = compare(old, new)
+    assert (status, len(found["pairs"])) == (2, 1)
+    assert "no run on noisy/test.csv" in found["problems"][0]
+    store(new, "noisy", 40)
+    for audio, wrong in (("clean", 5), ("noisy", 40)):
+        store(tmp_path / "gpu", audio, wrong, dtype="bfloat16")
+    for candidate in (new, tmp_path / "gpu"):
+        status, found = compare(old, candidate)
+        assert (status, [pair["changes"] for pair in found["pairs"]]) == (0, [[], []])
+
+
+def test_data_in_the_same_place_pairs_across_its_revisions(old, new, compare):
+    for method in ("ar", "ctc"):
+        store_run(old, method)
+        store_run(new, method, signature={"data_revision": "d2"})
+    status, found = compare(old, new)
+    assert (status, len(found["pairs"])) == (0, 2)
+    assert "the audio may differ" in found["pairs"][0]["notes"][0]
+
+
+def test_runs_pair_by_their_drafter_across_its_revisions(old, new, compare):
+    for folder, revision, wrong in ((old, "w1", 5), (new, "w2", 40)):
+        store_run(folder, "speculative", wrong=wrong, **drafted(revision=revision))
+        store_run(folder, "speculative")
+    found = compare(old, new)[1]
+    assert [(pair["verdict"], "drafter" in pair["name"]) for pair in found["pairs"]] == [
+        ("regressed", True),
+        ("fine", False),
+    ]
+
+
+def test_runs_under_two_row_filters_are_compared_on_what_the_named_version_keeps(old, new, compare):
+    filler = Row("filler", 1.0, None, "Huh?", "what")
+    store_run(old, rows=[*make_rows(), filler], signature={"scoring": "2026-03"})
+    store_run(new)
+    assert compare(old, new, "--scoring", "2026-08")[0] == 0
+
+
+def calls(count, words_each):
+    """Long rows in which every tenth word is wrong."""
+    said = " ".join(row.text for row in make_rows(count=words_each // 10))
+    heard = " ".join(row.pred_text for row in make_rows(words_each, count=words_each // 10))
+    return [Row(f"call-{at}", 60.0, None, said, heard) for at in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "harmed", "harm"),
+    [
+        (calls(3, 600), 1, lambda words: words[:-30]),
+        (calls(3, 600), 1, lambda words: words[:100] + words[100:104] * 6 + words[104:]),
+        (calls(3, 600), 1, lambda words: words[:100] + ["zebra"] * 20 + words[120:]),
+        (make_rows(0, count=50), 2, lambda _: []),
+        ([Row("only", 1.0, None, "hello there", "hello there")], 1, lambda _: []),
+    ],
+    ids=["the end of a call", "a loop", "a garbled passage", "two rows", "the only row"],
+)
+def test_lost_or_looping_text_is_a_regression_and_its_return_an_improvement(old, new, compare, rows, harmed, harm):
+    after = [replace(row, pred_text=" ".join(harm(row.pred_text.split()))) for row in rows[:harmed]] + rows[harmed:]
+    store_run(old, rows=rows)
+    store_run(new, rows=after)
+    status, found = compare(old, new)
+    assert (status, found["pairs"][0]["wer"]["reason"]) == (1, "lost text")
+    status, found = compare(new, old)
+    assert (status, found["verdict"], found["pairs"][0]["verdict"]) == (0, "fine", "improved")
+
+
+def test_systems_that_lose_about_as_much_in_different_places_pass(old, new, compare):
+    def emptied(positions):
+        return [replace(row, pred_text="") if at in positions else row for at, row in enumerate(make_rows(0))]
+
+    assert compare(store_run(old, rows=emptied({1, 2})), store_run(new, rows=emptied({3, 4, 5})))[0] == 0
+
+
+def test_a_gain_is_called_one_and_the_false_alarm_rate_is_stated(old, new, capsys):
+    assert run(["compare", str(store_run(old, wrong=40)), str(store_run(new))]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert "<.001 improved" in text
+    assert "equally good systems fail at most 6 times in 100" in text
+    assert text.endswith("No regression (1 improved)")
+
+
+def with_metrics(folder, **metrics):
+    rows = calls(4, 30)
+    for name, values in metrics.items():
+        rows = [replace(row, **{name: value}) for row, value in zip(rows, values, strict=True)]
+    return store_run(folder, rows=rows, **{name: sum(values) / 4 for name, values in metrics.items()})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "flags", "worse"),
+    [
+        (
+            {"wder": [20, 30, 10, 32], "cpwer": [30, 50, 20, 48]},
+            {"wder": [45, 25, 30, 32], "cpwer": [90, 45, 65, 48]},
+            [],
+            ["cpwer"],
+        ),
+        ({"wder": [20, 30, 10, 32]}, {"wder": [24, 30, 10, 32]}, [], []),
+        ({"wder": [20, 30, 10, 32]}, {"wder": [24, 30, 10, 32]}, ["--strict"], ["wder"]),
+        ({"aas_ms": [40, 50, 30, 45]}, {"aas_ms": [300, 50, 90, 45]}, [], ["aas_ms"]),
+        ({"aas_ms": [40, 50, 30, 45]}, {"aas_ms": [41, 50, 31, 45]}, ["--strict"], []),
+    ],
+)
+def test_every_metric_of_the_task_is_judged(old, new, compare, before, after, flags, worse):
+    status, found = compare(with_metrics(old, **before), with_metrics(new, **after), *flags)
+    (pair,) = found["pairs"]
+    assert ([name for name in before if pair[name]["regressed"]], status) == (worse, int(bool(worse)))
+    assert [pair[name]["candidate"] for name in after] == [sum(values) / 4 for values in after.values()]
+
+
+def test_a_metric_that_the_candidate_lacks_never_passes(old, new, compare):
+    assert compare(with_metrics(old, wder=[1, 2, 3, 4]), with_metrics(new))[0] == 2
+
+
+def test_accents_count_once_the_language_is_named(old, new, compare):
+    said = "a avó não está em casa"
+    for folder, heard in ((old, said), (new, "a avo nao esta em casa")):
+        write_manifest(folder / "mine.jsonl", [Row(f"clip-{at}", None, None, said, heard) for at in range(10)])
+    status, found = compare(old, new)
+    assert status == 2
+    assert "--language CODE" in found["pairs"][0]["problem"]
+    status, found = compare(old, new, "--language", "pt")
+    assert (status, found["pairs"][0]["wer"]["candidate"]) == (1, 50)
+    assert run(["compare", str(old), str(new), "--language", "Portuguese"]) == 2
+
+
+@pytest.mark.slow
+def test_a_real_run_in_bfloat16_passes_against_its_float32_twin(draftbench, monkeypatch):
+    monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
+    for dtype in ("float32", "bfloat16"):
+        settings = "model=granite-mini", "dataset=demo_noisy", "decoding=ar", "device=cpu", "max_eval_samples=4"
+        assert draftbench(*settings, f"dtype={dtype}", f"results_dir={dtype}").status == 0
+    result = draftbench("compare", "float32", "bfloat16", "--wer-only", "--json")
+    assert result.status == 0
+    assert json.loads(result.out)["pairs"][0]["differences"]["dtype"] == ["float32", "bfloat16"]

@@ -1,14 +1,13 @@
 import json
 import subprocess
 import sys
-from dataclasses import MISSING, fields
 
 import pytest
 
 from bench.cli import run
-from bench.records import Row, Run, Signature
+from bench.records import Row
 from bench.store.manifests import manifest_name, write_manifest
-from bench.store.runs import FORMAT, write_run
+from tests.report.stored_runs import small_sets_as_whole, store_run
 
 HUB = "hf-audio-open-asr-leaderboard_"
 CLEAN = HUB + "librispeech_test.clean"
@@ -35,11 +34,8 @@ def manifest(folder, rows, model=GRANITE, label=CLEAN):
 
 
 def stored_run(folder, rows, label=CLEAN, scoring="2026-08", language="en", **changes):
-    signature = Signature("my-org/my-model", "r", label, "d", "d", scoring, language, "cpu", "float32", "c", {})
-    required = {field.name: 0 for field in fields(Run) if field.default is field.default_factory is MISSING}
-    record = {"format": FORMAT, "name": folder.name, "config": {}, "signature": signature, "rows": len(rows)}
-    record |= {"manifest": manifest(folder, rows, signature.model, label).name, "audio_s": 30, "time_s": 2}
-    write_run(folder, Run(**required | record | changes))
+    signature = {"dataset": label, "scoring": scoring, "language": language} | changes.pop("signature", {})
+    return store_run(folder, rows=rows, model="my-org/my-model", signature=signature, rtfx=15, **changes)
 
 
 @pytest.fixture
@@ -63,6 +59,7 @@ def test_json(tmp_path, score):
     assert err == ""
 
 
+@small_sets_as_whole()
 def test_a_complete_suite_gets_its_mean_and_the_leaderboards_row(tmp_path, score):
     for label in AUGUST:
         manifest(tmp_path, [row("the cat sat", time=4.0) if label == CLEAN else row()], label=label)
@@ -105,24 +102,23 @@ def test_two_runs_of_one_model_and_set_stay_apart(tmp_path, score):
     assert "ctc0.7),10.0,,,,,,,,,100.0" in out
 
 
-@pytest.mark.parametrize(
-    ("last", "has_mean"), [({}, True), ({"subset": True}, False), ({"config": {"decoding": "ctc"}}, False)]
-)
+@pytest.mark.parametrize(("last", "has_mean"), [({}, True), ({"subset": True}, False), ({"method": "ctc"}, False)])
 def test_stored_runs_form_a_suite_only_if_whole_and_alike(tmp_path, score, last, has_mean):
     for label in AUGUST:
-        stored_run(tmp_path / label, [row()], label, **(last if label == AUGUST[-1] else {}))
+        stored_run(tmp_path, [row()], label, **(last if label == AUGUST[-1] else {}))
     assert ("mean WER 0.00" in score(tmp_path)[0]) == has_mean
 
 
-def test_a_repeated_run_is_not_chosen_for_the_mean(tmp_path, score):
-    for number, label in enumerate([*AUGUST, CLEAN]):
-        stored_run(tmp_path / str(number), [row()], label)
+def test_neither_of_two_copies_of_a_set_is_chosen_for_the_mean(tmp_path, score):
+    for label in AUGUST:
+        stored_run(tmp_path, [row()], label)
+    stored_run(tmp_path, [row(name="other")], CLEAN)
     assert "no mean, as it has several manifests for librispeech_clean" in score(tmp_path)[0]
 
 
 def test_a_stored_run_brings_its_own_settings(tmp_path, score):
-    stored_run(tmp_path, [row("2 Bären", "zwei bären")], "mine", "2026-03", "de")
-    (found,), _ = score(tmp_path / "run.json", "--json")
+    folder = stored_run(tmp_path, [row("2 Bären", "zwei bären")], "mine", "2026-03", "de")
+    (found,), _ = score(folder / "run.json", "--json")
     keys = ("model", "dataset", "scoring", "language", "wer", "rtfx")
     assert [found[key] for key in keys] == ["my-org/my-model", "mine", "2026-03", "de", 0, 15]
 
@@ -189,9 +185,6 @@ def test_references_without_words_give_no_wer(tmp_path, score):
         (row(said="ignore_time_segment_in_scoring"), "x", "marked as not to be scored"),
         (row("", failure="unreadable"), "x", "count as deletions: a"),
         (row(parent_id="call", chunk_index=0, chunk_count=2), "x", "session call has missing chunks"),
-        (row(), AUGUST[1], "no row has a parent_id"),
-        (row(), "hf-audio-esb-datasets-test-only-sorted_ami_test", "--normalized"),
-        (row(said="schöne Grüße"), "x", "set --language"),
         (row(said="नमस्ते"), HUB + "fleurs_hi_test", "combining marks"),
         (row(said="你好"), "x_fleurs_zh_test", "--cer"),
     ],
@@ -219,3 +212,43 @@ def test_no_heavy_library_is_imported(tmp_path):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "kaldialign" in loaded
     assert not {"torch", "transformers", "evaluate", "datasets", "pandas", "scipy", "hydra"} & set(loaded)
+
+
+def test_small_copies_have_a_mean_but_no_published_one_beside_it(tmp_path, score):
+    for label in AUGUST:
+        manifest(tmp_path, [row()], label=label)
+    out, _ = score(tmp_path)
+    assert "mean WER 0.00, RTFx 10.00 (not the whole sets: " in out
+    assert "published" not in out.replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_another_script_is_refused_until_its_language_is_named(tmp_path, score, stored):
+    rows = [row("कि काल मिल दान सेर घर", "की कल मेल दिन सिर घर")]
+    path = stored_run(tmp_path, rows, "mine", "2026-08-folded") if stored else manifest(tmp_path, rows, label="mine")
+    assert "--language CODE" in score(path, status=2)[1]
+    wers = [score(path, "--json", "--language", code)[0][0]["wer"] for code in ("hi", "auto", "en")]
+    assert wers[0] == wers[1] == 83.33 > wers[2]
+
+
+def test_a_run_that_insisted_on_english_is_scored_as_english(tmp_path, score):
+    stored_run(tmp_path, [row("schone gruße", "Schöne Grüße")], "mine", config={"language_named": True})
+    assert score(tmp_path, "--json")[0][0]["wer"] == 0
+
+
+def test_the_older_formats_text_is_not_normalized_twice(tmp_path, score):
+    path = manifest(tmp_path, [row("20", "20 hmm")], label="hf-audio-esb-datasets-test-only-sorted_ami_test")
+    (found,), _ = score(path, "--json")
+    assert (found["wer"], found["scoring"], found["normalized"]) == (50, "2026-03", True)
+    assert "a second time" in score(path, "--scoring", "2026-08")[1]
+
+
+def test_chunks_that_cannot_be_joined_are_refused(tmp_path, score):
+    path = manifest(tmp_path, [row("the cat"), row("sat down", name="b")], label=AUGUST[1])
+    assert "no parent_id" in score(path, status=2)[1]
+
+
+def test_a_runs_manifest_that_lost_rows_is_refused(tmp_path, score):
+    (path,) = stored_run(tmp_path, [row(), row("", name="b")]).glob("*.jsonl")
+    write_manifest(path, [row()])
+    assert "its run wrote 2" in score(tmp_path, status=2)[1]

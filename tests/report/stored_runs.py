@@ -6,22 +6,44 @@ import random
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from unittest import mock
 
 from bench.config.checks import for_method
 from bench.config.run import DecodingConfig, RunConfig
 from bench.digest import digest
 from bench.records import Row, Run, Signature
 from bench.scoring.statistics import wer_interval
-from bench.scoring.suites import load_suite
+from bench.scoring.suites import Member, load_suite
 from bench.scoring.wer import Scorer
 from bench.store.manifests import manifest_name, write_manifest
-from bench.store.runs import write_run
+from bench.store.runs import ASKED, write_run
 
 WORDS = "river stone market window garden winter paper candle forest letter bridge summer".split()  # noqa: SIM905
 GRANITE = "ibm-granite/granite-4.0-1b-speech"
 SCORER = Scorer("2026-08")
 _count = cache(SCORER.count)
 _clock = itertools.count()
+DRAFTER = "facebook/wav2vec2-base-960h"
+
+
+def small_sets_as_whole():
+    """A context in which the 60 rows of `store_suite` pass for each published set."""
+    return mock.patch.object(Member, "is_whole", new=lambda *_: True)
+
+
+def drafted(drafter=DRAFTER, revision="w1", **decoding):
+    """The options of `store_run` for a run with a separate drafter."""
+    signature = {"drafter": drafter, "drafter_revision": revision, "drafter_code": "c1"}
+    return {"decoding": {"drafter": drafter.rpartition("/")[2]} | decoding, "signature": signature}
+
+
+def ask(folder):
+    """As a command does that finds the run stored."""
+    (folder / ASKED).write_text(_next_time())
+
+
+def _next_time():
+    return (datetime(2026, 11, 1, tzinfo=UTC) + timedelta(hours=next(_clock))).isoformat()
 
 
 def make_rows(wrong=5, count=60, method="ar", seed=0):
@@ -52,6 +74,8 @@ def store_run(
     ]
     settings = asdict(RunConfig(decoding=for_method(DecodingConfig(**decoding or {}), method))) | (config or {})
     settings["model"]["id"] = model
+    if settings["decoding"]["drafter"]:
+        settings["decoding"]["draft"] = None
     settings["dataset"] |= {"path": path, "name": dataset, "split": split}
     label = f"{path}_{dataset}_{split}".replace("/", "-")
     rows_digest = digest([(row.audio_filepath, row.text) for row in rows])
@@ -61,7 +85,7 @@ def store_run(
     run = Run(
         format=1,
         name=f"{method}-{digest((settings, signed), 12)}",
-        created=(datetime(2026, 11, 1, tzinfo=UTC) + timedelta(hours=next(_clock))).isoformat(),
+        created=_next_time(),
         command=f"draftbench decoding={method}",
         commit=None,
         config=settings,
@@ -90,12 +114,12 @@ def store_run(
     return folder
 
 
-def store_grid(results_dir, name="t1", model="acme/asr"):
+def store_grid(results_dir, name="t1", model="acme/asr", **more):
     """A tuning grid with both limits of each threshold, in which one point was also measured."""
     folder = results_dir / "tune" / name
     folder.mkdir(parents=True)
     facts = {"format": 1, "label": name, "model": model, "datasets": ["clean"], "scoring": "2026-08"}
-    (folder / "tune.json").write_text(json.dumps(facts | {"hardware": "Test CPU", "notes": ["Grid note."]}))
+    (folder / "tune.json").write_text(json.dumps(facts | {"hardware": "Test CPU", "notes": ["Grid note."]} | more))
     lines = ["ctc_threshold,confidence_threshold,wer,wer_tuning,rtfx_estimated,rtfx_measured,gate,verify,fallback"]
     for threshold, gate in ((-1, 0), (0.7, 20), (1.0, 50), (3.0, 100)):
         for least, passing in ((0.01, 0.9), (0.2, 0.5), (2, 0)):

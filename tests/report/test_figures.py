@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.report.boards import boards
+from bench.analysis.boards import boards
+from bench.analysis.results import read_results
+from bench.analysis.tunings import read_tunings
 from bench.report.figures import canvas, gallery
-from bench.report.grids import read_grids
-from bench.report.results import read_results
 from bench.scoring.pareto import pareto_front
-from tests.report.stored_runs import store_grid, store_run, store_suite
+from tests.report.stored_runs import DRAFTER, drafted, small_sets_as_whole, store_grid, store_run, store_suite
 
 SUITE = "mean-of-english-short-form-august-2026"
 KINDS = [
@@ -28,7 +28,7 @@ KINDS = [
 
 def charts_of(folder):
     results = read_results(folder / "runs")
-    found = gallery.charts(boards(results.current), read_grids(folder / "tune")[0], results.runs)
+    found = gallery.charts(boards(results.current), read_tunings(folder / "tune")[0], results.runs)
     return {chart.name: chart for chart in found}
 
 
@@ -63,7 +63,8 @@ def charts(tmp_path_factory):
             )
     store_suite(folder, rtfx=600, wrong=31, signature={"hardware": "H100"})
     store_grid(folder)
-    return charts_of(folder)
+    with small_sets_as_whole():
+        return charts_of(folder)
 
 
 @pytest.mark.filterwarnings("error")
@@ -151,6 +152,7 @@ def test_history_has_a_point_for_each_version(charts):
     assert figure.axes[1].get_xticklabels()[0].get_text().endswith("abcdef1")
 
 
+@small_sets_as_whole()
 def test_the_miniature_is_named_as_one_and_never_among_published_models(tmp_path):
     store_suite(tmp_path, model="granite-mini")
     found = charts_of(tmp_path)
@@ -175,7 +177,7 @@ def test_files_are_redrawn_only_on_change_and_removed_with_their_chart(charts, t
 def test_an_unreadable_grid_is_named(tmp_path):
     store_grid(tmp_path, "good")
     (store_grid(tmp_path, "bad") / "grid.csv").write_text("wer\n1\n")
-    grids, (problem,) = read_grids(tmp_path / "tune")
+    grids, (problem,) = read_tunings(tmp_path / "tune")
     assert [grid.name for grid in grids] == ["good"]
     assert str(tmp_path / "tune" / "bad") in problem
 
@@ -186,3 +188,40 @@ def test_the_front_is_the_points_that_nothing_beats(points):
         return any(other != point and other[0] <= point[0] and other[1] >= point[1] for other in points)
 
     assert pareto_front([wer for wer, _ in points], [rtfx for _, rtfx in points]) == [not beaten(one) for one in points]
+
+
+def test_small_copies_are_never_among_published_models(tmp_path):
+    store_suite(tmp_path)
+    assert not any(name.startswith("leaderboard") for name in charts_of(tmp_path))
+
+
+def test_each_source_of_drafts_has_its_own_curve_and_map(tmp_path):
+    store_run(tmp_path, wrong=12)
+    for (gate, least), wrong in zip(product((-1, 0.7), (0.1, 0.2)), (15, 18, 21, 24), strict=True):
+        thresholds = {"ctc_threshold": gate, "confidence_threshold": least}
+        store_run(tmp_path, "speculative", wrong=wrong, rtfx=10 * wrong, decoding=thresholds)
+        stages = {"draft": 0.3, "verify": 0.2}
+        store_run(tmp_path, "speculative", wrong=wrong, rtfx=20 * wrong, stage_s=stages, **drafted(**thresholds))
+    store_grid(tmp_path, drafter=DRAFTER)
+    found = charts_of(tmp_path)
+    figure = drawn(found["wer-rtfx-corpus-clean-test"])
+    assert ("-.", [[100, 2], [180, 3], [150, 2.5]]) in lines(figure)
+    assert ("-.", [[100, 2], [360, 3], [300, 2.5]]) in lines(figure)
+    assert f"acme/asr, drafter {DRAFTER}" in [text.get_text() for text in figure.legends[0].texts]
+    assert DRAFTER not in found["wer-rtfx-corpus-clean-test"].signature
+    maps = [chart for name, chart in found.items() if name.startswith(("thresholds", "tune-thresholds"))]
+    assert [DRAFTER in chart.signature for chart in maps] == [False, True, True]
+    stages = drawn(found["time-by-stage-corpus-clean-test"]).legends[0].texts
+    assert [text.get_text() for text in stages] == ["draft", "encode", "verify", "search", "other"]
+
+
+def test_an_outside_familys_methods_stages_and_routes_are_drawn(tmp_path):
+    store_run(tmp_path, "skim", routes={"early": 45, "run": 15}, stage_s={"listen": 1, "system": 2})
+    store_run(tmp_path, "vote", routes={"early": 60}, rtfx=50, wrong=2)
+    legends = {name: drawn(chart).legends[0] for name, chart in charts_of(tmp_path).items()}
+    assert [[text.get_text() for text in legend.texts] for legend in legends.values()] == [
+        ["Skim", "Vote", "Pareto front"],
+        ["encode", "search", "other", "listen", "system_"],
+        ["early", "run_"],
+    ]
+    assert len({handle.get_marker() for handle in legends["wer-rtfx-corpus-clean-test"].legend_handles}) == 3

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from bench.analysis.results import read_results
+from bench.analysis.utterances import LONGEST_WORDS, details, word_diff
 from bench.report.build import build_report
-from bench.report.results import read_results
-from bench.report.utterances import LONGEST_WORDS, details, word_diff
 from tests.report.stored_runs import SCORER, make_rows, store_failure, store_run
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"></script>"
@@ -43,6 +43,7 @@ def report(tmp_path_factory):
     return build_report(folder) / "index.html", linked.name
 
 
+@pytest.mark.slow
 def test_the_page_has_diffs_reasons_and_failures_as_text(report):
     page = report[0].read_text()
     assert "<img src=x" not in page
@@ -54,6 +55,7 @@ def test_the_page_has_diffs_reasons_and_failures_as_text(report):
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs chromium")
+@pytest.mark.slow
 def test_in_a_browser_without_the_files_beside_it(report, tmp_path):
     page, linked = tmp_path / "alone.html", report[1]
     page.write_text(report[0].read_text().replace("</body>", PROBE + "</body>"))

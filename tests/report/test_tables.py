@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from bench.report import formats, tables
-from bench.report.boards import boards
-from bench.report.paired import add_paired_tests
-from bench.report.results import read_results
-from bench.report.tables import Cell, Table
-from tests.report.stored_runs import GRANITE, make_rows, store_run, store_suite
+from bench.analysis.boards import boards
+from bench.analysis.paired import add_paired_tests
+from bench.analysis.results import read_results
+from bench.report import formats, frames, tables
+from bench.report.cells import Cell, Table
+from tests.report.stored_runs import GRANITE, make_rows, small_sets_as_whole, store_run, store_suite
 
 AWKWARD = "[x]* a_b & 100% $5 #1 {y} ~^\\end{table} <b>|</b> --é ß 模型 😀 \x1b[31m\n`z`"
 
@@ -30,6 +30,7 @@ def cells(table):
     return {row[0].text: dict(zip(table.header, row, strict=True)) for row in table.rows}
 
 
+@small_sets_as_whole()
 def test_a_suite_has_the_mean_of_its_wers_and_pooled_speed(tmp_path):
     store_suite(tmp_path, rtfx=100)
     store_suite(tmp_path, "ctc", members=slice(1), wrong=40, rtfx=100)
@@ -120,6 +121,8 @@ def test_latex_is_one_line_of_ascii(text):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.slow
+@small_sets_as_whole()
 def test_latex_compiles_whatever_the_names(tmp_path):
     store_suite(tmp_path)
     for model in (AWKWARD, "*star", "".join(map(chr, range(1, 400)))):
@@ -133,3 +136,62 @@ def test_latex_compiles_whatever_the_names(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
+
+
+def test_a_small_copy_of_a_set_is_never_beside_published_figures(tmp_path):
+    store_suite(tmp_path, members=slice(3, 4), rows=make_rows(count=2))
+    (board,) = boards(current(tmp_path))
+    table = tables.board_table(board)
+    assert (list(cells(table)), list(tables.beside_published(board))) == (["AR"], [])
+    assert table.title.endswith("(not the whole sets)")
+    assert table.header[1] == "LS Clean (copy of 2)"
+
+
+def test_the_whole_set_is_chosen_over_a_copy_of_it(tmp_path):
+    store_suite(tmp_path, members=slice(6, 7), rows=make_rows(count=628))
+    store_suite(tmp_path, members=slice(6, 7), rows=make_rows(count=2))
+    whole, copy = boards(current(tmp_path))
+    assert ([row.model for row in whole.published], whole.results[0].run.rows) == ([GRANITE], 628)
+    assert (copy.published, copy.results[0].run.rows) == ([], 2)
+
+
+@small_sets_as_whole()
+def test_each_revision_stands_beside_its_own_published_row(tmp_path):
+    plus = "ibm-granite/granite-speech-4.1-2b-plus"
+    for wrong, revision in ((6, "edd3bf54fbb06d8e263aa0c1939321d67b073f86"), (12, "f" * 40)):
+        store_suite(tmp_path, members=slice(3, 4), model=plus, wrong=wrong, signature={"model_revision": revision})
+    (board,) = boards(current(tmp_path))
+    rows = [[cell.text for cell in row[2:]] for table in tables.beside_published(board) for row in table.rows]
+    assert rows == [["1.00", "1.21"], ["2.00", "1.09"]]
+
+
+def test_each_familys_own_code_is_no_part_of_its_name(tmp_path):
+    for model, code in (("acme/a", "0.3+a"), ("acme/b", "0.3+b")):
+        store_run(tmp_path, model=model, signature={"code": code})
+        store_run(tmp_path, "speculative", model=model, rtfx=200, signature={"code": code})
+    rows = cells(tables.board_table(boards(current(tmp_path))[0]))
+    assert list(rows) == [f"acme/{name}, {method}" for name in "ab" for method in ("AR", "Speculative 0.7/0.2")]
+    assert rows["acme/b, Speculative 0.7/0.2"]["Speed-up"].text == "2.00x"
+
+
+def test_an_outside_familys_method_routes_and_options_are_shown(tmp_path):
+    options = {"model": {"options": {"exit": {"layer": 4}}}}
+    store_run(tmp_path, config=options)
+    store_run(tmp_path, "early_exit", rtfx=300, config=options, routes={"early": 45, "late": 15})
+    main, others = tables.run_tables(current(tmp_path))
+    assert "exit.layer=4" in main.caption
+    assert cells(main)["Early_exit"]["Speed-up"].text == "3.00x"
+    assert {name: cell.text for name, cell in cells(others)["Early_exit"].items()} == {
+        "System": "Early_exit",
+        "Route early (%)": "75",
+        "Route late (%)": "25",
+    }
+    assert [record["early_percent"] for record in frames.run_records(current(tmp_path))] == [0, 75]
+
+
+def test_nothing_is_called_the_fastest_for_beating_a_run_that_was_kept_waiting(tmp_path):
+    store_run(tmp_path, contended=True)
+    store_run(tmp_path, "ctc", rtfx=900)
+    table = tables.board_table(boards(current(tmp_path))[0])
+    assert [row["RTFx"].bold for row in cells(table).values()] == [False, False]
+    assert table.notes == ["The AR run was kept waiting for the CPU, so the speed-up may be too high (“CTC”)."]

@@ -11,6 +11,7 @@ TRIALS = 1000
 @pytest.mark.parametrize(
     ("speakers", "rows", "spread"), [(200, 1, 0.4), (2, 50, 0.4), (4, 50, 0), (6, 50, 0.4), (40, 10, 0.4)]
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth_95_times_in_100(speakers, rows, spread, monkeypatch):
     """A WER of 8 and one of 8.8, with log-normal speaker effects on both the rate and the difference."""
     monkeypatch.setattr(statistics, "RESAMPLES", 100)  # for speed; fewer only add noise

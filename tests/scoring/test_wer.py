@@ -125,6 +125,7 @@ def test_default_version(dataset, version):
     assert default_version(dataset) == version
 
 
+@pytest.mark.slow
 def test_real_manifests_get_the_leaderboards_counts(shared):
     folder = shared / "real/manifests"
     for name, case in json.loads((folder / "expected.json").read_text()).items():

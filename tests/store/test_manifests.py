@@ -26,6 +26,7 @@ def test_lines_are_the_leaderboards(path):
 
 
 @given(st.lists(st.builds(Row, st.text(min_size=1), st.floats(0, 99), st.none(), st.text(), st.text()), min_size=1))
+@pytest.mark.slow
 def test_rows_come_back(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round-trip.jsonl"
     write_manifest(path, rows)

@@ -1,10 +1,11 @@
 """Charts, their house style, and their files: PDF and PNG at both widths, and the CSV they are drawn from."""
 
 import io
+import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -54,29 +55,36 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name may hold dollar signs
 }
 _LEAST_RATIO = 1.3  # of the ends of a log axis, so that noise does not fill a figure
+_TICK_STEPS = {3000: (1,), 100: (1, 3), 12: (1, 2, 5), 0: (1, 1.5, 2, 3, 5, 7)}  # by the ratio of an axis's ends
 _FORMATS: dict[str, dict[str, Any]] = {"pdf": {"metadata": {"CreationDate": None}}, "png": {}}
 _CHARACTERS_AN_INCH = 21  # at SMALL_PT, with room for wide letters
 
 
 @dataclass
 class Chart:
+    """A figure's data, and how to draw it at any width."""
+
     name: str  # of its files
     title: str
     signature: str  # printed on the figure, which may travel without its caption
     data: pd.DataFrame
     draw: Callable[[Figure, pd.DataFrame], Callable[[], None] | None]  # may return a step for after layout
     notes: list[str] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)  # the names of those that it is the main figure of
 
 
 def slug(*parts: str) -> str:
+    """A file name made of these parts."""
     return re.sub(r"[^a-z0-9]+", "-", " ".join(parts).lower())[:80].strip("-")
 
 
 def is_narrow(figure: Figure) -> bool:
+    """Whether the figure is one column wide."""
     return figure.get_figwidth() < 5
 
 
 def wrapped(text: str, width_in: float) -> str:
+    """Users' text, made printable and broken into lines of small type."""
     return textwrap.fill(printable(text), int(width_in * _CHARACTERS_AN_INCH), break_on_hyphens=False)
 
 
@@ -84,24 +92,26 @@ def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) ->
     """Below the axes, in as many columns as fit. The figure grows to hold it."""
     width_in = figure.get_figwidth()
     texts = [wrapped(label, width_in - 0.9) for label in labels]
+    if not texts:
+        return
     longest_in = max(len(line) for text in texts for line in text.split("\n")) / (_CHARACTERS_AN_INCH - 2)
     columns = max(1, min(len(texts), int(width_in / (longest_in + 0.45))))
     figure.legend(handles, texts, loc="outside lower center", ncols=columns, columnspacing=1.2)
     lines = sum(text.count("\n") + 1 for text in texts)
-    figure.set_figheight(figure.get_figheight() + 0.16 * -(-lines // columns))
+    figure.set_figheight(figure.get_figheight() + 0.16 * math.ceil(lines / columns))
 
 
 def plain_ticks(axis: Axis, low: float, high: float) -> None:
     """Round numbers on a log axis, written out."""
     ratio = high / low
-    steps = (1,) if ratio > 3000 else (1, 3) if ratio > 100 else (1, 2, 5) if ratio > 12 else (1, 1.5, 2, 3, 5, 7)
+    steps = next(steps for least_ratio, steps in _TICK_STEPS.items() if ratio > least_ratio)
     axis.set_major_locator(LogLocator(subs=steps) if ratio > 3 else MaxNLocator(5))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 
 
 def log_axis(axes: Axes, side: str, label: str) -> None:
-    """Call it once the data is drawn."""
+    """Give the `x` or `y` side a log scale and a label. Call it once the data is drawn."""
     axes.set(**{f"{side}scale": "log", f"{side}label": label})
     axis = getattr(axes, f"{side}axis")
     axes.autoscale_view()
@@ -112,7 +122,7 @@ def log_axis(axes: Axes, side: str, label: str) -> None:
 
 
 def render(chart: Chart, width_in: float) -> Figure:
-    """Call it, and save the figure, under `house_style`."""
+    """The chart as a figure of this width. Call it, and save the figure, under `house_style`."""
     figure = Figure(figsize=(width_in, 2.5 if width_in < 5 else 3.3), dpi=DPI, layout="constrained")
     FigureCanvasAgg(figure)
     finish = chart.draw(figure, chart.data)
@@ -129,24 +139,23 @@ def render(chart: Chart, width_in: float) -> Figure:
 
 
 def house_style() -> Any:
+    """A context in which matplotlib has `STYLE`, whatever the user's own settings."""
     return matplotlib.style.context(["default", STYLE])
 
 
-def save_charts(charts: Iterable[Chart], folder: Path, drawn: dict[str, str]) -> tuple[list[Chart], list[str]]:
-    """Draws the charts that changed, and removes those that are gone. Returns those saved, and problems.
+def save_charts(charts: Sequence[Chart], folder: Path, drawn: dict[str, str]) -> tuple[list[Chart], list[str]]:
+    """Draw the charts that changed, and remove those that are gone. Returns those saved, and problems.
 
     `drawn` has the digest of each chart that is in the folder, and is updated.
     """
     before = dict(drawn)
     drawn.clear()
-    charts = list(charts)
     problems = []
     for chart in charts:
-        if chart.name in drawn:
-            chart.name += "-" + digest((chart.title, chart.signature, len(drawn)), 6)
         table = csv_text(chart.data.assign(signature=chart.signature, notes=" ".join(chart.notes)).to_dict("records"))
         drawn[chart.name] = digest((table, chart.title, _drawing_code()), 16)
-        if before.get(chart.name) == drawn[chart.name] and all(map(Path.exists, _files(folder, chart.name))):
+        present = all((folder / file).exists() for file in chart_files(chart.name))
+        if present and before.get(chart.name) == drawn[chart.name]:
             continue
         write_atomically(folder / f"{chart.name}.csv", table)
         try:
@@ -155,8 +164,8 @@ def save_charts(charts: Iterable[Chart], folder: Path, drawn: dict[str, str]) ->
             problems.append(f"cannot draw {chart.name}: {error}")
             before[chart.name] = drawn.pop(chart.name)
     for name in before.keys() - drawn.keys():
-        for path in _files(folder, Path(name).name):
-            path.unlink(missing_ok=True)
+        for file in chart_files(Path(name).name):
+            (folder / file).unlink(missing_ok=True)
     return [chart for chart in charts if chart.name in drawn], problems
 
 
@@ -171,9 +180,10 @@ def _save(chart: Chart, folder: Path) -> None:
                 (folder / f"{chart.name}{suffix}.{kind}").write_bytes(image.getvalue())
 
 
-def _files(folder: Path, name: str) -> list[Path]:
+def chart_files(name: str) -> list[str]:
+    """The names of the files of the chart with this name."""
     images = [f"{name}{suffix}.{kind}" for suffix in WIDTHS_IN for kind in _FORMATS]
-    return [folder / file for file in (*images, f"{name}.csv")]
+    return [*images, f"{name}.csv"]
 
 
 @cache

@@ -14,7 +14,8 @@ from bench.text import printable
 
 Point = tuple[float, float]
 
-_NEAR_PT, _FAR_PT = (5, 12), (20, 29, 40, 54, 70)
+_NEAR_PT = (5, 12)
+_FAR_PT = (20, 29, 40, 54, 70)
 _ANGLES = (-45, 135, 45, -135, 0, 180, -90, 90, -20, 160, 20, -160, -70, 110, 70, -110)
 _MARKER_PT = 3
 _PAPER = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.4}
@@ -41,9 +42,11 @@ def place_labels(axes: Axes, labels: Sequence[tuple[str, Point]], points: ArrayL
             anchor = origin + direction * distance * pixels
             corner = anchor - size * (1 - np.sign(direction.round(3))) / 2
             box = np.concatenate([corner, corner + size])[None]
-            if not (axes.bbox.contains(*corner) and axes.bbox.contains(*corner + size)):
+            inside = axes.bbox.contains(*corner) and axes.bbox.contains(*corner + size)
+            if not inside or _hits(box, taken) or _hits(box, avoided):
                 continue
-            if _hits(box, taken) or _hits(box, avoided) or _hits(leader := _along(origin, anchor), texts):
+            leader = _along(origin, anchor)
+            if _hits(leader, texts):
                 continue
             x, y = axes.transData.inverted().transform(corner + size / 2)
             axes.text(x, y, text, fontsize=SMALL_PT, bbox=_PAPER, zorder=5, ha="center", va="center")
@@ -51,7 +54,8 @@ def place_labels(axes: Axes, labels: Sequence[tuple[str, Point]], points: ArrayL
                 ends = axes.transData.inverted().transform([origin, anchor])
                 axes.plot(*ends.T, color="#555555", linewidth=0.4, scalex=False, scaley=False)
                 taken = np.vstack([taken, leader])
-            taken, texts = np.vstack([taken, box]), np.vstack([texts, box])
+            taken = np.vstack([taken, box])
+            texts = np.vstack([texts, box])
             break
 
 
@@ -68,5 +72,6 @@ def _along(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def _hits(boxes: np.ndarray, others: np.ndarray) -> bool:
-    ours, theirs = boxes[:, None], others[None]
+    ours = boxes[:, None]
+    theirs = others[None]
     return bool(((ours[..., :2] < theirs[..., 2:]) & (ours[..., 2:] > theirs[..., :2])).all(axis=-1).any())

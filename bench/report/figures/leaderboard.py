@@ -1,5 +1,6 @@
 """Our runs among a suite's published models."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -9,12 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import blended_transform_factory
 
-from bench.report.boards import preset
+from bench.analysis.boards import preset
+from bench.analysis.grouping import evenly
+from bench.analysis.settings import HARDWARE, SCORING
 from bench.report.figures.canvas import COLOURS, LINE_IN, MARKERS, Chart, add_legend, is_narrow, slug, wrapped
 from bench.report.figures.labels import place_labels
-from bench.report.figures.tradeoff import draw_intervals, finish_axes, short_label
+from bench.report.figures.tradeoff import draw_intervals, finish_axes
 from bench.report.figures.views import View
-from bench.report.results import evenly
+from bench.report.names import names, without_owner
 from bench.scoring.pareto import pareto_front
 from bench.scoring.suites import Published, Suite
 
@@ -26,12 +29,8 @@ _PUBLISHED: dict[str, Any] = {"color": "#444444", "fillstyle": "none", "markered
 def leaderboard_charts(suite: Suite, view: View) -> Iterator[Chart]:
     """`view` holds the whole suite, or one of its sets."""
     first = view.entries[0].results[0]
-    hardware, scoring = first.traits["hardware"], first.traits["scoring"]
-
-    def source(row: Published) -> str:
-        machine = row.hardware + " (other hardware)" * (row.hardware != hardware)
-        return f"Published {row.date}: {machine}, scoring {row.scoring}" + " (other scoring)" * (row.scoring != scoring)
-
+    hardware = first.setting[HARDWARE]
+    scoring = first.setting[SCORING]
     wers = [(row, row.mean if view.pooled else row.wers.get(preset(suite, first))) for row in suite.published]
     rows = [(row, wer) for row, wer in wers if wer is not None and row.rtfx]
     if not rows:
@@ -43,39 +42,53 @@ def leaderboard_charts(suite: Suite, view: View) -> Iterator[Chart]:
             "model": row.model,
             "wer": wer,
             "rtfx": row.rtfx,
-            "source": source(row),
+            "source": _source(row, hardware, scoring),
             "published": True,
         }
         for row, wer in rows
     )
+    labels = [name.short for name in names(view.settings)] + [without_owner(row.model) for row, _ in rows]
     notes = list(dict.fromkeys(f"{one}." for row, _ in rows for one in (f"Source: {row.credit}", row.note) if one))
-    signature = view.signature() + "; published RTFx is pooled over all sets" * (not view.pooled)
-    data = pd.concat([ours, theirs], ignore_index=True)
-    title = f"Among published models: {view.title}"
-    yield Chart(slug("leaderboard", view.title), title, signature, data, _draw, notes + view.notes)
+    yield Chart(
+        name=slug("leaderboard", view.title),
+        title=f"Among published models: {view.title}",
+        signature=view.signature if view.pooled else f"{view.signature}; published RTFx is pooled over all sets",
+        data=pd.concat([ours, theirs], ignore_index=True),
+        draw=partial(_draw, labels=labels),
+        notes=notes + view.notes,
+    )
 
 
-def _draw(figure: Figure, data: pd.DataFrame) -> Callable[[], None]:
+def _source(row: Published, hardware: str, scoring: str) -> str:
+    machine = row.hardware if row.hardware == hardware else f"{row.hardware} (other hardware)"
+    version = row.scoring if row.scoring == scoring else f"{row.scoring} (other scoring)"
+    return f"Published {row.date}: {machine}, scoring {version}"
+
+
+def _draw(figure: Figure, data: pd.DataFrame, labels: list[str]) -> Callable[[], None]:
     """The models crowd together, so points have numbers and a key has the names."""
-    ours, theirs = data[~data.published], data[data.published].sort_values("rtfx")
+    ours = data[~data.published]
+    theirs = data[data.published].sort_values("rtfx")
     if len(ours) > _MOST_LABELS:
         front = ours[pareto_front(ours.wer, ours.rtfx)].sort_values("rtfx")
         ours = front.loc[evenly(list(front.index), _MOST_LABELS)]
-    numbered = list(enumerate(pd.concat([ours, theirs]).itertuples(), 1))
-    axes = _axes_over_key(figure, [f"{number}. {short_label(row.system)}" for number, row in numbered])
+    numbered = list(enumerate([*ours.index, *theirs.index], 1))
+    axes = _axes_over_key(figure, [f"{number}. {labels[row]}" for number, row in numbered])
     for at, (source, points) in enumerate(data.groupby("source", sort=False)):
-        marker = MARKERS[at % len(MARKERS)]
-        axes.plot(points.rtfx, points.wer, marker, label=source, **_PUBLISHED if at else _OURS)
+        look = _PUBLISHED if points.published.all() else _OURS
+        axes.plot(points.rtfx, points.wer, MARKERS[at % len(MARKERS)], label=source, **look)
     draw_intervals(axes, ours)
     finish_axes(axes, log_wer=0 < 2 * data.wer.min() < data.wer.max())  # so that a weak model flattens nothing
-    add_legend(figure, *axes.get_legend_handles_labels())
-    labels = [(str(number), (row.rtfx, row.wer)) for number, row in numbered]
-    return partial(place_labels, axes, labels, data[["rtfx", "wer"]].to_numpy())
+    handles, sources = axes.get_legend_handles_labels()
+    add_legend(figure, handles, sources)
+    numbers = [(str(number), (data.rtfx[row], data.wer[row])) for number, row in numbered]
+    return partial(place_labels, axes, numbers, data[["rtfx", "wer"]].to_numpy())
 
 
 def _axes_over_key(figure: Figure, entries: list[str]) -> Axes:
     count = 2 if is_narrow(figure) else 4
-    width_in, length = figure.get_figwidth() / count, -(-len(entries) // count)
+    width_in = figure.get_figwidth() / count
+    length = math.ceil(len(entries) / count)
     texts = [wrapped(entry, 1.06 * width_in) for entry in entries]
     columns = ["\n".join(texts[start : start + length]) for start in range(0, len(texts), length)]
     heights_in = [2.6 if is_narrow(figure) else 3.1, LINE_IN * max(text.count("\n") + 1 for text in columns)]

@@ -1,5 +1,6 @@
 """Heat maps over the two thresholds, from a tuning grid or from swept runs, and a grid's trade-off curves."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -9,41 +10,59 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from bench.report import traits
+from bench.analysis.settings import Kind
+from bench.analysis.tunings import THRESHOLDS, StoredTuning
+from bench.report.cells import rate
 from bench.report.figures.canvas import Chart, add_legend, is_narrow, slug
 from bench.report.figures.labels import place_labels
 from bench.report.figures.tradeoff import CURVES, FRONT, LOOKS, curve, finish_axes
 from bench.report.figures.views import View
-from bench.report.grids import THRESHOLDS, Grid
-from bench.report.results import grouped
-from bench.report.tables import rate
-from bench.report.traits import GATE, METHOD, VERIFIER
+from bench.report.names import phrase
 from bench.scoring.pareto import pareto_front
 
 _OFF = "“off” is a shut gate, or a verifier that passes no draft. Lighter is better in both maps."
 _ESTIMATED = "RTFx is estimated from a cost model, except where it is marked as measured. WERs are exact."
 
 
-def grid_charts(grid: Grid) -> Iterator[Chart]:
-    cells = grid.cells.assign(pareto=pareto_front(grid.cells.wer, grid.cells.rtfx_estimated))
-    name, notes = slug(grid.name), [_ESTIMATED, *grid.notes]
-    title = f"WER against estimated RTFx: {grid.title}"
-    yield Chart(f"tune-curves-{name}", title, grid.signature, cells, _draw_curves, notes)
+def tuning_charts(tuning: StoredTuning) -> Iterator[Chart]:
+    """The curves over a tuning's grid, and its heat maps if both thresholds move."""
+    cells = tuning.cells.assign(pareto=pareto_front(tuning.cells.wer, tuning.cells.rtfx_estimated))
+    datasets = tuning.datasets
+    title = ", ".join(datasets) if len(datasets) < 3 else f"{len(datasets)} data sets"
+    signature = ", ".join(phrase(key, value) for key, value in tuning.signature.items())
+    notes = [_ESTIMATED, f"From the tuning {tuning.label}.", *tuning.notes]
+    yield Chart(
+        name=f"tune-curves-{slug(tuning.name)}",
+        title=f"WER against estimated RTFx: {title}",
+        signature=signature,
+        data=cells,
+        draw=_draw_curves,
+        notes=notes,
+    )
     if _is_a_plane(cells):
-        title = f"WER and estimated RTFx by threshold: {grid.title}"
-        draw = partial(_draw_maps, speed="rtfx_estimated", speed_label="RTFx (estimated)")
-        yield Chart(f"tune-thresholds-{name}", title, grid.signature, cells, draw, [_OFF, *notes])
+        yield Chart(
+            name=f"tune-thresholds-{slug(tuning.name)}",
+            title=f"WER and estimated RTFx by threshold: {title}",
+            signature=signature,
+            data=cells,
+            draw=partial(_draw_maps, speed="rtfx_estimated", speed_label="RTFx (estimated)"),
+            notes=[_OFF, *notes],
+        )
 
 
 def swept_charts(view: View) -> Iterator[Chart]:
-    """For each model, the setup that was run at the most pairs of thresholds."""
-    swept = [entry for entry in view.entries if entry.traits[METHOD] == "speculative"]
-    setups = grouped(swept, lambda entry: traits.without(entry.traits, GATE, VERIFIER)).values()
-    planes = [plane for same in sorted(setups, key=len) if _is_a_plane((plane := View(view.title, same)).frame())]
-    for plane in {plane.entries[0].traits["model"]: plane for plane in planes}.values():
-        draw = partial(_draw_maps, speed="rtfx", speed_label="RTFx (measured)")
-        title = f"WER and RTFx by threshold: {view.title}"
-        yield Chart(slug("thresholds", view.title), title, plane.signature(), plane.frame(), draw, [_OFF, *plane.notes])
+    """For each model and source of drafts, the setup that was run at the most pairs of thresholds."""
+    for sweeps in view.sweeps():
+        plane = next((sweep for sweep in reversed(sweeps) if _is_a_plane(sweep.frame())), None)
+        if plane:
+            yield Chart(
+                name=slug("thresholds", view.title),
+                title=f"WER and RTFx by threshold: {view.title}",
+                signature=plane.signature,
+                data=plane.frame(),
+                draw=partial(_draw_maps, speed="rtfx", speed_label="RTFx (measured)"),
+                notes=[_OFF, *plane.notes],
+            )
 
 
 def _is_a_plane(cells: pd.DataFrame) -> bool:
@@ -56,11 +75,13 @@ def _draw_maps(figure: Figure, cells: pd.DataFrame, speed: str, speed_label: str
     narrow = is_narrow(figure)
     figure.set_figheight(4.6 if narrow else 2.7)
     maps = [("wer", "WER (%)", "cividis_r", "{:.2f}".format), (speed, speed_label, "cividis", rate)]
-    for axes, (column, label, colours, text) in zip(figure.subplots(1 + narrow, 2 - narrow), maps, strict=True):
+    panels = figure.subplots(nrows=2) if narrow else figure.subplots(ncols=2)
+    for axes, (column, label, colours, text) in zip(panels, maps, strict=True):
         plane = cells.pivot(index="confidence_threshold", columns="ctc_threshold", values=column)
         values = plane.to_numpy(float)
-        low, high = np.nanmin(values), np.nanmax(values)
-        margin = 0.01 * (low == high)
+        low = np.nanmin(values)
+        high = np.nanmax(values)
+        margin = 0.01 if low == high else 0
         mesh = axes.pcolormesh(values, cmap=colours, vmin=low - margin, vmax=high + margin, edgecolors="face", lw=0.1)
         axes.set(title=label, xlabel="Entropy threshold (nats)", ylabel="Confidence threshold")
         _threshold_ticks(axes, "x", ["off" if gate < 0 else f"{gate:.3g}" for gate in plane.columns], 6)
@@ -78,27 +99,30 @@ def _draw_maps(figure: Figure, cells: pd.DataFrame, speed: str, speed_label: str
 
 def _threshold_ticks(axes: Axes, side: str, labels: list[str], most: int) -> None:
     """Counted from the end that can be off."""
-    places = list(range(len(labels)))[:: -(-len(labels) // most) * (1 if side == "x" else -1)]
+    stride = math.ceil(len(labels) / most)
+    places = list(range(len(labels)))[:: stride if side == "x" else -stride]
     getattr(axes, f"set_{side}ticks")([place + 0.5 for place in places], [labels[place] for place in places])
 
 
 def _draw_curves(figure: Figure, cells: pd.DataFrame) -> Callable[[], None]:
     axes = figure.add_subplot()
     speed = "rtfx_estimated"
-    shut, rejects = cells.ctc_threshold < 0, cells.confidence_threshold > 1
-    ends = {"AR": cells[shut & rejects][:1], "CTC": cells[cells.gate == 100].nlargest(1, speed)}
-    kinds = dict(zip(CURVES, (~shut & ~rejects, shut & ~rejects, ~shut & rejects), strict=True))
+    shut = cells.ctc_threshold < 0
+    rejects = cells.confidence_threshold > 1
+    ends = {Kind.ar: cells[shut & rejects][:1], Kind.ctc: cells[cells.gate == 100].nlargest(1, speed)}
+    kinds = {Kind.both_checks: ~shut & ~rejects, Kind.verifier_only: shut & ~rejects, Kind.gate_only: ~shut & rejects}
     front = cells[cells.pareto].sort_values(speed)
     axes.step(front[speed], front.wer, where="pre", label="Pareto front", **FRONT)
     for kind, chosen in kinds.items():
         if chosen.any():
-            points = pd.concat([ends["AR"], curve(cells[chosen], speed), ends["CTC"]])
+            points = pd.concat([ends[Kind.ar], curve(cells[chosen], speed), ends[Kind.ctc]])
             axes.plot(points[speed], points.wer, label=CURVES[kind], ms=3, mfc="white", mew=0.7, **LOOKS[kind])
     measured = cells.dropna(subset="rtfx_measured")
     if len(measured):
         axes.hlines(measured.wer, measured[speed], measured.rtfx_measured, color="black", linewidth=0.5)
         axes.plot(measured.rtfx_measured, measured.wer, "k*", markersize=6, label="Measured", zorder=4)
     finish_axes(axes, "RTFx (estimated, unless marked as measured)")
-    add_legend(figure, *axes.get_legend_handles_labels())
-    labels = [(name, (end[speed].iloc[0], end.wer.iloc[0])) for name, end in ends.items() if len(end)]
+    handles, texts = axes.get_legend_handles_labels()
+    add_legend(figure, handles, texts)
+    labels = [(name.value, (end[speed].iloc[0], end.wer.iloc[0])) for name, end in ends.items() if len(end)]
     return partial(place_labels, axes, labels, np.vstack([line.get_xydata() for line in axes.lines[1:] or axes.lines]))

@@ -1,60 +1,84 @@
-"""Views: the systems that may share a figure, as they ran on the same data and hardware."""
+"""Views: the entries that may share a figure, as they ran on the same data and hardware."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
-from bench.report import traits
-from bench.report.boards import Board, Entry
-from bench.report.results import grouped
-from bench.report.traits import BEAMS, GATE, VERIFIER
+from bench.analysis.boards import Board, Entry
+from bench.analysis.grouping import grouped
+from bench.analysis.settings import BEAMS, DRAFTER, GATE, HARDWARE, METHOD, MODEL, VERIFIER, Setting
+from bench.config.choices import Method
+from bench.report.names import common, full_names
 
 
 @dataclass(frozen=True)
 class View:
+    """The entries of one figure."""
+
     title: str
     entries: list[Entry]
 
     @property
+    def settings(self) -> list[Setting]:
+        """One for each entry."""
+        return [entry.setting for entry in self.entries]
+
+    @property
     def pooled(self) -> bool:
+        """Whether its figures are means over several data sets."""
         return len(self.entries[0].results) > 1
 
     @property
     def notes(self) -> list[str]:
+        """Those of its runs, each once."""
         return list(dict.fromkeys(note for entry in self.entries for one in entry.results for note in one.run.notes))
 
-    def signature(self, *ignored: str) -> str:
-        return traits.common([entry.traits for entry in self.entries], ignored)
+    @property
+    def signature(self) -> str:
+        """What its entries share."""
+        return common(self.settings)
 
     def frame(self) -> pd.DataFrame:
-        names = traits.names([entry.traits for entry in self.entries])
-        return pd.DataFrame(entry_record(name, entry) for name, entry in zip(names, self.entries, strict=True))
+        """A row for each entry."""
+        labels = full_names(self.settings)
+        return pd.DataFrame(entry_record(label, entry) for label, entry in zip(labels, self.entries, strict=True))
+
+    def sweeps(self) -> list[list["View"]]:
+        """For each model and source of drafts: its sets of runs that differ only in thresholds, the largest last."""
+        swept = [entry for entry in self.entries if entry.setting[METHOD] == Method.speculative]
+        alike = sorted(grouped(swept, lambda entry: entry.setting.without(GATE, VERIFIER)).values(), key=len)
+        views = [View(self.title, entries) for entries in alike]
+        return list(grouped(views, lambda view: (view.settings[0][MODEL], view.settings[0][DRAFTER])).values())
 
 
 def board_views(board: Board) -> Iterator[tuple[list[View], list[View]]]:
     """For each kind of hardware: the views of the mean over the board's data sets, and those of each set."""
-    complete, datasets = board.complete, board.datasets
-    for entries in grouped(board.entries, lambda entry: entry.traits["hardware"]).values():
+    complete = board.complete
+    for entries in grouped(board.entries, lambda entry: entry.setting[HARDWARE]).values():
         pooled = [entry for entry in entries if entry in complete and entry.wer is not None]
         alike = grouped(pooled, lambda entry: entry.datasets)
-        means = [View(f"mean of {board.title}", same) for sets, same in alike.items() if len(sets) > 1]
-        runs = grouped((result for entry in entries for result in entry.results), lambda one: one.dataset)
-        yield means, [View(name, [Entry([one]) for one in runs[name]]) for name in datasets if name in runs]
+        means = [View(f"mean of {board.title}", same) for datasets, same in alike.items() if len(datasets) > 1]
+        runs = grouped((result for entry in entries for result in entry.results), lambda result: result.dataset)
+        sets = [View(name, [Entry([result]) for result in runs[name]]) for name in board.datasets if name in runs]
+        yield means, sets
 
 
-def entry_record(name: str, entry: Entry) -> dict[str, object]:
+def entry_record(label: str, entry: Entry) -> dict[str, object]:
+    """An entry's row in a figure's CSV."""
     slowest, fastest = entry.rtfx_range or (entry.rtfx, entry.rtfx)
+    wer_low, wer_high = entry.interval
     return {
-        "system": name,
-        "model": entry.traits["model"],
-        "kind": traits.kind(entry.traits),
-        "ctc_threshold": entry.traits[GATE],
-        "confidence_threshold": entry.traits[VERIFIER],
-        "num_beams": entry.traits[BEAMS],
+        "system": label,
+        "model": entry.setting[MODEL],
+        "drafter": entry.setting[DRAFTER] or "",
+        "kind": str(entry.setting.kind),
+        "ctc_threshold": entry.setting[GATE],
+        "confidence_threshold": entry.setting[VERIFIER],
+        "num_beams": entry.setting[BEAMS],
         "wer": entry.wer,
-        "wer_low": entry.interval[0],
-        "wer_high": entry.interval[1],
+        "wer_low": wer_low,
+        "wer_high": wer_high,
         "rtfx": entry.rtfx,
         "rtfx_low": slowest,
         "rtfx_high": fastest,

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from bench.analysis.results import Result
 from bench.errors import UserError
 from bench.records import Row
-from bench.report.results import Result
 
 _ARROW_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
 SCHEMA = pa.schema((name, _ARROW_TYPES[(get_args(hint) or (hint,))[0]]) for name, hint in get_type_hints(Row).items())
@@ -18,7 +18,7 @@ _LONGEST_LINE_BYTES = 1 << 24
 
 def read_rows(result: Result, columns: Sequence[str] | None = None) -> pa.Table:
     """Arrow reads a manifest of ours many times faster than `read_manifest`, which takes anyone's."""
-    path = result.folder / result.run.manifest
+    path = result.manifest_path
     schema = pa.schema(SCHEMA.field(name) for name in columns or SCHEMA.names)
     try:
         rows = pyarrow.json.read_json(
@@ -34,4 +34,5 @@ def read_rows(result: Result, columns: Sequence[str] | None = None) -> pa.Table:
 
 
 def counts_of(rows: pa.Table, column: str) -> np.ndarray:
+    """A column of counts, with 0 where a row has none."""
     return rows[column].fill_null(0).to_numpy()

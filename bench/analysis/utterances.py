@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from bench.analysis.grouping import evenly
+from bench.analysis.results import Result
+from bench.analysis.rows import counts_of, read_rows
 from bench.records import Row
-from bench.report.results import Result, evenly
-from bench.report.rows import counts_of, read_rows
-from bench.report.traits import GATE, VERIFIER
-from bench.scoring.alignment import Step
+from bench.scoring.alignment import Operation, Step
 from bench.scoring.sessions import scored_pairs
 from bench.scoring.wer import Scorer
 
@@ -21,16 +21,21 @@ LONGEST_WORDS = 300  # a longer text is aligned only this far, since alignment t
 
 @dataclass(frozen=True)
 class Diff:
+    """Two texts, normalized and aligned."""
+
     steps: list[Step]  # with each stretch of equal words as one step
     cut: bool  # the texts go on
 
     @property
     def unchanged(self) -> bool:
-        return all(operation == "equal" for operation, _, _ in self.steps)
+        """Whether the texts are the same as far as they were aligned."""
+        return all(operation == Operation.equal for operation, _, _ in self.steps)
 
 
 @dataclass(frozen=True)
 class Mistake:
+    """An utterance with errors, aligned with its reference."""
+
     row: Row
     diff: Diff
 
@@ -42,11 +47,12 @@ class Departure:
     row: Row
     ar_errors: int | None
     diff: Diff
-    reason: str
 
 
 @dataclass(frozen=True)
 class Details:
+    """What the page lists for one run."""
+
     worst: list[Mistake]
     confusions: list[tuple[Step, int]]
     wrong_rows: int
@@ -57,18 +63,19 @@ class Details:
 
 def word_diff(scorer: Scorer, before: str, after: str, compounds: bool = False) -> Diff:
     """With `compounds`, a word that is only split or joined counts as changed."""
-    old, new = before.split(), after.split()
+    old = before.split()
+    new = after.split()
     cut = max(len(old), len(new)) > LONGEST_WORDS
     steps = scorer.align(" ".join(old[:LONGEST_WORDS]), " ".join(new[:LONGEST_WORDS]))
     if cut:  # what follows the last match comes of cutting
-        steps = steps[: max((at + 1 for at, step in enumerate(steps) if step[0] == "equal"), default=LISTED)]
+        steps = steps[: max((at + 1 for at, step in enumerate(steps) if step[0] == Operation.equal), default=LISTED)]
     joined: list[Step] = []
     for step in steps:
-        if compounds and step[0] == "equal" and step[1] != step[2]:
-            step = ("substitute", *step[1:])
-        if joined and step[0] == joined[-1][0] == "equal":
+        if compounds and step[0] == Operation.equal and step[1] != step[2]:
+            step = (Operation.substitute, step[1], step[2])
+        if joined and step[0] == joined[-1][0] == Operation.equal:
             words = f"{joined.pop()[1]} {step[1]}"
-            step = ("equal", words, words)
+            step = (Operation.equal, words, words)
         joined.append(step)
     return Diff(joined, cut)
 
@@ -83,27 +90,15 @@ def details(result: Result, budget_words: int) -> Details:
     words = sum(min(row.ref_words or 1, LONGEST_WORDS) for row, _, _ in wrong)
     sample = evenly(wrong, max(1, len(wrong) * budget_words // max(words, 1)))
     steps = (step for _, said, heard in sample for step in word_diff(result.scorer, said, heard).steps)
+    departures, departed = _departures(result, table)
     return Details(
-        [Mistake(row, word_diff(result.scorer, said, heard)) for row, said, heard in worst],
-        Counter(step for step in steps if step[0] != "equal").most_common(LISTED),
-        len(wrong),
-        len(sample),
-        *_departures(result, table),
+        worst=[Mistake(row, word_diff(result.scorer, said, heard)) for row, said, heard in worst],
+        confusions=Counter(step for step in steps if step[0] != Operation.equal).most_common(LISTED),
+        wrong_rows=len(wrong),
+        aligned_rows=len(sample),
+        departures=departures,
+        departed=departed,
     )
-
-
-def reason(result: Result, row: Row) -> str:
-    """Why the clip took its route."""
-    gate, verifier = result.traits[GATE], result.traits[VERIFIER]
-    facts = []
-    if row.entropy is not None:
-        limit = "" if gate is None or gate < 0 else f" {'≤' if row.entropy <= gate else '>'} {gate:g}"
-        facts.append(f"entropy {row.entropy:.3g}{limit}")
-    if row.confidence is not None:
-        limit = "" if verifier is None else f" {'≥' if row.confidence >= verifier else '<'} {verifier:g}"
-        token = f" “{row.weakest_token.strip()}”" if row.weakest_token else ""
-        facts.append(f"weakest token{token} at {row.confidence:.3g}{limit}")
-    return "; ".join(facts + ["cut off at the token limit"] * bool(row.truncated))
 
 
 def _departures(result: Result, table: pa.Table) -> tuple[list[Departure], Counter[str]]:
@@ -115,10 +110,9 @@ def _departures(result: Result, table: pa.Table) -> tuple[list[Departure], Count
     listed = differing[np.argsort(-change, kind="stable")[:LISTED]]
     departures = [
         Departure(
-            row,
-            ar["errors"],
-            word_diff(result.scorer, ar["pred_text"], row.pred_text, compounds=True),
-            reason(result, row),
+            row=row,
+            ar_errors=ar["errors"],
+            diff=word_diff(result.scorer, ar["pred_text"], row.pred_text, compounds=True),
         )
         for row, ar in zip(_rows(table, listed), theirs.take(listed).to_pylist(), strict=True)
     ]

@@ -4,13 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.analysis import paired
+from bench.analysis.grouping import evenly
+from bench.analysis.paired import add_paired_tests
+from bench.analysis.results import read_results
+from bench.analysis.settings import GATE, VERIFIER, Setting
 from bench.errors import UserError
-from bench.report import paired, traits
 from bench.report.frames import load_results
-from bench.report.paired import add_paired_tests
-from bench.report.results import evenly, read_results
+from bench.report.names import full_names
 from bench.scoring.statistics import paired_difference
-from tests.report.stored_runs import make_rows, store_failure, store_run
+from tests.report.stored_runs import ask, drafted, make_rows, store_failure, store_grid, store_run
 
 
 def read(tmp_path):
@@ -40,6 +43,7 @@ def test_speed_up_and_paired_test_are_against_the_ar_run_with_the_same_settings(
         ({"config": {"engine": "transformers"}}, "differs in engine"),
         ({"config": {"batch_size": 4}}, "differs in batch_size"),
         ({"config": {"task": {"name": "speakers"}}}, "differs in task.name"),
+        ({"config": {"model": {"options": {"lm": {"order": 3}}}}}, "differs in model.options.lm.order"),
         ({"decoding": {"num_beams": 2}}, "differs in decoding.num_beams"),
         ({"rows": make_rows(count=30), "subset": True}, "differs in rows"),
         ({"model": "acme/other"}, "no AR run"),
@@ -133,23 +137,27 @@ def test_frames(tmp_path):
 
 def test_systems_that_differ_never_share_a_name(tmp_path):
     store_run(tmp_path, "speculative")
-    base = read(tmp_path).runs[0].traits
+    base = read(tmp_path).runs[0].setting.values
     choices = {
         "model": ["a/m", "b/m"],
         "revision": ["r1", "r2"],
         "model.max_clip_s": [None, 30.0],
         "decoding.max_new_tokens": [None, 50],
-        traits.GATE: [-1.0, 0.7, 0.7000001],
-        traits.VERIFIER: [0.2, 2.0],
+        GATE: [-1.0, 0.7, 0.7000001],
+        VERIFIER: [0.2, 2.0],
         "task.instruction": ["x" * 50 + "a", "x" * 50 + "b"],
         "task.keywords": ["", "zebra"],
         "libraries": ["torch 1", "torch 2"],
+        "drafter": [None, "a/d", "b/d"],
+        "model.options.a.size": [None, 1],
+        "model.options.b.size": [None, 1],
+        "code": ["0.1+a", "0.1+b"],
     }
     variants = st.fixed_dictionaries({key: st.sampled_from(values) for key, values in choices.items()})
 
     @given(st.lists(variants, min_size=1, max_size=4, unique_by=str))
     def check(changes):
-        assert len(set(traits.names([base | change for change in changes]))) == len(changes)
+        assert len(set(full_names([Setting(base | change) for change in changes]))) == len(changes)
 
     check()
 
@@ -159,3 +167,58 @@ def test_evenly_keeps_both_ends_and_repeats_nothing(count, most):
     chosen = evenly(range(count), most)
     assert len(set(chosen)) == len(chosen) == min(count, most)
     assert not count or (chosen[0], chosen[-1]) == (0, count - 1)
+
+
+def test_the_last_run_asked_for_stands(tmp_path):
+    first = store_run(tmp_path)
+    second = store_run(tmp_path, signature={"code": "0.2+b"})
+    ask(first)
+    assert [result.folder for result in read(tmp_path).current] == [first]
+    (first / "asked").write_text("yesterday")
+    assert [result.folder for result in read(tmp_path).current] == [second]
+
+
+def test_a_drafter_is_known_by_its_signature_and_measured_against_the_models_ar(tmp_path):
+    ar = store_run(tmp_path, rtfx=100)
+    store_run(tmp_path, "speculative", rtfx=150)
+    store_run(tmp_path, "speculative", rtfx=190, **drafted())
+    respelled = drafted(drafter_revision="main")
+    respelled["decoding"]["drafter"] = "/models/wav2vec2"
+    store_run(tmp_path, "speculative", rtfx=200, **respelled)
+    store_run(tmp_path, "lossless", rtfx=120, **drafted("nvidia/parakeet"))
+    store_run(tmp_path, "lossless", rtfx=130, **drafted("nvidia/parakeet", revision="w2"))
+    runs, _ = load_results(tmp_path)
+    others = runs[runs.current][1:]
+    assert set(others.baseline) == {ar.name}
+    assert dict(zip(others.system, others.speed_up, strict=True)) == {
+        "Speculative 0.7/0.2": 1.5,
+        "Speculative 0.7/0.2, drafter facebook/wav2vec2-base-960h, drafter revision w1": 2,
+        "Lossless, drafter nvidia/parakeet, drafter revision w1": 1.2,
+        "Lossless, drafter nvidia/parakeet, drafter revision w2": 1.3,
+    }
+
+
+@pytest.mark.parametrize(
+    ("facts", "noted"),
+    [
+        ({"tuned_on": "half of the rows (seed 0)"}, True),
+        ({"tuned_on": "the validation split"}, False),
+        ({"tuned_on": "some rows", "tuned_on_same_rows": True}, True),
+        ({"tuned_on": "half-way, another split", "tuned_on_same_rows": False}, False),
+    ],
+)
+def test_a_run_on_the_rows_that_chose_its_thresholds_says_so(tmp_path, facts, noted):
+    store_grid(tmp_path, runs=[store_run(tmp_path).name, store_run(tmp_path, "speculative").name], **facts)
+    runs, _ = load_results(tmp_path)
+    assert ["A tuning chose" in notes for notes in runs.notes] == [False, noted]
+
+
+def test_new_code_of_a_drafter_supersedes_its_run_and_keeps_the_baseline(tmp_path):
+    ar = store_run(tmp_path)
+    store_run(tmp_path, "speculative", **drafted())
+    rerun = drafted()
+    rerun["signature"]["drafter_code"] = "c2"
+    store_run(tmp_path, "speculative", **rerun)
+    runs = read(tmp_path).runs
+    assert [result.current for result in runs] == [True, False, True]
+    assert runs[2].baseline.folder == ar

@@ -1,0 +1,165 @@
+"""What `compare` is given, and which candidate goes with which baseline."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from bench.analysis.grouping import grouped
+from bench.analysis.manifests import Manifest
+from bench.analysis.results import Result, read_results
+from bench.analysis.settings import DTYPE, ENVIRONMENT, HARDWARE, MODEL, SCORING, VERSIONS, WEIGHTS, Setting
+from bench.errors import UserError
+from bench.store.manifests import find_manifests, manifest_stem
+from bench.store.runs import RECORD
+from bench.text import some_of
+
+_RUN_FOLDER = re.compile(r"/runs/[^/]+-[0-9a-f]{12}/")  # without a run record, it is unfinished
+
+
+@dataclass
+class Pairing:
+    """Baselines with their candidates, and what was left over."""
+
+    pairs: list[tuple[Manifest, Manifest]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # baselines without a candidate; failed or unreadable runs
+    notes: list[str] = field(default_factory=list)  # candidates without a baseline
+
+
+class _Choice(NamedTuple):
+    """What the user chose, as opposed to what the machine and the day brought."""
+
+    model: tuple[str, str | None]  # with the revision that was asked for, if any
+    dataset: str
+    rest: Setting
+
+
+def pair_up(baseline: Path, candidate: Path) -> Pairing:
+    """Two lone runs pair whatever their settings. In folders, the last run asked for stands for its setting."""
+    pairing = Pairing()
+    olds = _manifests(baseline, pairing, with_failures=False)
+    news = _manifests(candidate, pairing, with_failures=True)  # else an older run could pass for one that failed
+    old_runs = [manifest.result for manifest in olds if manifest.result]
+    new_runs = [manifest.result for manifest in news if manifest.result]
+    all_stored = len(old_runs) == len(olds) and len(new_runs) == len(news)
+    lone = len(olds) == len(news) == 1
+    if lone and all_stored and not (_names_one_run(baseline) and _names_one_run(candidate)):
+        lone = _same_source(old_runs[0], new_runs[0])
+    if lone:
+        pairing.pairs.append((olds[0], news[0]))
+    elif all_stored:
+        _pair_runs(old_runs, new_runs, pairing)
+    else:
+        _pair_by_name(olds, news, pairing)
+    return pairing
+
+
+def _names_one_run(path: Path) -> bool:
+    return path.is_file() or (path / RECORD).is_file()
+
+
+def _manifests(path: Path, pairing: Pairing, with_failures: bool) -> list[Manifest]:
+    """Stored runs come in the order in which they were last asked for."""
+    if not path.exists():
+        raise UserError(f"{path} does not exist")
+    if path.is_file():
+        return [Manifest.at(path)]
+    root = path / "runs" if (path / "runs").is_dir() else path  # and not a reference that is kept beside runs/
+    results = read_results(root)
+    pairing.problems += results.problems
+    if with_failures:
+        pairing.problems += [f"{folder}: {one.label} failed: {one.error}" for folder, one in results.failures.items()]
+    manifests = [Manifest.of(result) for result in results.runs]
+    if not manifests and not results.problems:
+        files = find_manifests(root)
+        manifests = [Manifest(file) for file in files if not _RUN_FOLDER.search(file.resolve().as_posix())]
+    if not manifests:
+        raise UserError(next(iter(pairing.problems), f"{path} has no finished run and no manifest"))
+    return manifests
+
+
+def _choice(result: Result) -> _Choice:
+    return _Choice(
+        model=(result.setting[MODEL], result.run.config.get("model", {}).get("revision")),
+        dataset=result.data.label,
+        rest=result.setting.without(MODEL, *ENVIRONMENT),
+    )
+
+
+def _variant(result: Result) -> Hashable:
+    """A folder can hold one choice in several of these, and none stands for another."""
+    return result.data, result.setting[SCORING], result.setting[DTYPE]
+
+
+def _same_source(old: Result, new: Result) -> bool:
+    """Whether the data has the same revision, or lies in the same place. Files can share a name, ids and text."""
+    if old.data.revision == new.data.revision:
+        return True
+    return Path(old.run.config["dataset"]["path"]) == Path(new.run.config["dataset"]["path"])
+
+
+# From the closest match to the loosest, so that no run takes the candidate that suits another better.
+_MATCHES: tuple[Callable[[Result, Result], bool], ...] = (
+    lambda old, new: _variant(old) == _variant(new),
+    lambda old, new: old.data == new.data,
+    lambda old, new: _same_source(old, new) and old.data.rows_digest == new.data.rows_digest,
+    _same_source,
+)
+
+
+def _pair_runs(olds: list[Result], news: list[Result], pairing: Pairing) -> None:
+    old_models = {_choice(result).model for result in olds}
+    new_models = {_choice(result).model for result in news}
+    gone = old_models - new_models
+    come = new_models - old_models
+    successors = dict(zip(gone, come, strict=True)) if len(gone) == len(come) == 1 else {}
+    offered = {choice: _up_to_date(runs) for choice, runs in grouped(news, _choice).items()}
+    for choice, runs in grouped(olds, _choice).items():
+        candidates = offered.get(choice._replace(model=successors.get(choice.model, choice.model)), [])
+        waiting = list(grouped(runs, _variant).values())
+        for matches in _MATCHES:
+            for reruns in list(waiting):
+                new = next((one for one in reversed(candidates) if matches(reruns[-1], one)), None)
+                if new:
+                    pairing.pairs.append((Manifest.of(_on_like_hardware(reruns, new)), Manifest.of(new)))
+                    candidates.remove(new)
+                    waiting.remove(reruns)
+        pairing.problems += [_unmatched(reruns[-1], news) for reruns in waiting]
+    pairing.notes += [f"{result.folder} has no baseline." for left in offered.values() for result in left]
+
+
+def _up_to_date(runs: list[Result]) -> list[Result]:
+    """The last of each variant. A run from before the weights or the code last changed must not pass."""
+    latest = runs[-1].setting
+    fresh = [result for result in runs if {*WEIGHTS, *VERSIONS}.isdisjoint(result.setting.differences(latest))]
+    return [reruns[-1] for reruns in grouped(fresh, _variant).values()]
+
+
+def _on_like_hardware(olds: list[Result], new: Result) -> Result:
+    alike = [old for old in olds if old.setting[HARDWARE] == new.setting[HARDWARE]]
+    return (alike or olds)[-1]
+
+
+def _unmatched(old: Result, news: list[Result]) -> str:
+    chosen = old.setting.without(*ENVIRONMENT)
+    on_its_data = [new for new in news if new.data.label == old.data.label and _same_source(old, new)]
+    if not on_its_data:
+        return f"the candidate has no run on {old.run.config['dataset']['path']} ({old.dataset}), like {old.folder}"
+    problem = f"the candidate has no up-to-date run like {old.folder}"
+    if nearest := min((chosen.differences(new.setting.without(*ENVIRONMENT)) for new in on_its_data), key=len):
+        problem += f"; the nearest differs in {some_of(nearest)}"
+    return problem
+
+
+def _pair_by_name(olds: list[Manifest], news: list[Manifest], pairing: Pairing) -> None:
+    offered = grouped(news, lambda manifest: manifest_stem(manifest.path))
+    for stem, same in grouped(olds, lambda manifest: manifest_stem(manifest.path)).items():
+        matches = offered.pop(stem, [])
+        if len(same) == len(matches) == 1:
+            pairing.pairs.append((same[0], matches[0]))
+        elif matches:
+            pairing.problems.append(f"several manifests are named {stem}: give the two that you mean")
+        else:
+            pairing.problems.append(f"the candidate has no manifest named {stem}")
+    pairing.notes += [f"{same[-1].path} has no baseline." for same in offered.values()]

@@ -1,0 +1,219 @@
+"""A results folder: its finished runs, which of them stand, and the AR run behind each speed-up."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bench.analysis.grouping import grouped
+from bench.analysis.settings import BEAMS, METHOD, MODEL, VERSIONS, Data, Setting
+from bench.config.choices import Method
+from bench.digest import digest
+from bench.errors import UserError
+from bench.records import Run, is_miniature
+from bench.scoring.statistics import Difference
+from bench.scoring.suites import find_member
+from bench.scoring.wer import Scorer, shared_scorer
+from bench.store.failures import FAILURE, Failure, read_failure
+from bench.store.runs import ASKED, read_run, run_folders
+
+
+@dataclass(eq=False)
+class Result:
+    """A finished run, and how it stands to the others in its folder."""
+
+    run: Run
+    folder: Path
+    setting: Setting
+    data: Data
+    created: datetime
+    asked: datetime  # when a command last asked for it, whether or not it was stored by then
+    dataset: str  # a title that no other data in the folder has
+    current: bool = True  # no other run of its experiment was asked for since
+    baseline: "Result | None" = None
+    no_baseline: str | None = None  # why not
+    difference: Difference | None = None  # from the baseline's WER
+
+    @property
+    def name(self) -> str:
+        """Its folder's name."""
+        return self.folder.name
+
+    @property
+    def manifest_path(self) -> Path:
+        """Where its rows are."""
+        return self.folder / self.run.manifest
+
+    @property
+    def experiment(self) -> tuple[Data, Setting]:
+        """Equal for runs that differ only in the versions of code and libraries."""
+        return self.data, self.setting.without(*VERSIONS)
+
+    @property
+    def miniature(self) -> bool:
+        """Whether its model is the bundled miniature, whose figures say nothing of a real model."""
+        return is_miniature(self.run.signature.model)
+
+    @property
+    def scorer(self) -> Scorer:
+        """The rules that it was scored by."""
+        return shared_scorer(self.run.signature.scoring, self.run.signature.language)
+
+    @property
+    def speed_up(self) -> float | None:
+        """The baseline's time over its own."""
+        return self.baseline.run.time_s / self.run.time_s if self.baseline else None
+
+    @property
+    def rtfx_range(self) -> tuple[float, float] | None:
+        """Of the slowest and the fastest repeat; None without repeats."""
+        times_s = self.run.repeat_time_s
+        if len(times_s) < 2:
+            return None
+        return self.run.audio_s / max(times_s), self.run.audio_s / min(times_s)
+
+    def share(self, route: str) -> float:
+        """The percentage of decoded clips that ended on this route."""
+        return 100 * self.run.routes.get(route, 0) / (sum(self.run.routes.values()) or 1)
+
+
+@dataclass
+class Results:
+    """All that a folder of runs holds."""
+
+    runs: list[Result] = field(default_factory=list)  # in the order in which they were last asked for
+    failures: dict[Path, Failure] = field(default_factory=dict)  # by folder
+    problems: list[str] = field(default_factory=list)  # each names a file that could not be read
+
+    @property
+    def current(self) -> list[Result]:
+        """The runs that no other has superseded."""
+        return [result for result in self.runs if result.current]
+
+
+def read_results(runs_dir: Path) -> Results:
+    """Every run at or below `runs_dir`. What cannot be read is listed in `problems`."""
+    results = Results()
+    for folder in run_folders(runs_dir):
+        try:
+            results.runs.append(read_result(folder))
+        except UserError as error:
+            results.problems.append(str(error))
+    for path in sorted(runs_dir.rglob(FAILURE)):
+        try:
+            results.failures[path.parent] = read_failure(path)
+        except UserError as error:
+            results.problems.append(str(error))
+    results.runs.sort(key=_asking_order)
+    mark_superseded(results.runs)
+    _tell_datasets_apart(results.runs)
+    for peers in grouped(results.runs, lambda result: (result.data.label, result.setting[MODEL])).values():
+        _find_baselines(peers)
+    return results
+
+
+def read_result(folder: Path) -> Result:
+    """One run, by itself. `UserError` if its record is damaged."""
+    run = read_run(folder)
+    try:
+        _check_figures(run)
+        run.notes = [str(note) for note in run.notes]
+        created = _utc_time(run.created)
+        result = Result(
+            run=run,
+            folder=folder,
+            setting=Setting.of(run),
+            data=Data.of(run),
+            created=created,
+            asked=_asked_time(folder) or created,
+            dataset=_dataset_title(run),
+        )
+        # This fails on a value of a wrong type.
+        hash((result.manifest_path, result.experiment, result.scorer, result.setting.order))
+    except (ValueError, TypeError, KeyError, AttributeError, UserError) as error:
+        raise UserError(f"{folder} has a damaged run record: {error}") from error
+    return result
+
+
+def mark_superseded(results: Iterable[Result]) -> None:
+    """Of the runs of one experiment, only the last one asked for stays `current`."""
+    for reruns in grouped(results, lambda result: result.experiment).values():
+        latest = max(reruns, key=_asking_order)
+        for result in reruns:
+            result.current = result is latest
+
+
+def _asking_order(result: Result) -> tuple[datetime, datetime, str]:
+    return result.asked, result.created, result.name
+
+
+def _check_figures(run: Run) -> None:
+    low, high = run.wer_interval
+    figures = [run.wer, low, high, run.rtfx, run.audio_s, run.rows, run.errors, run.words, run.batch_size]
+    figures += [run.failed_rows, run.truncated_rows, run.dropped_rows, run.peak_memory_bytes]
+    figures += [figure for figure in (run.wder, run.cpwer, run.aas_ms) if figure is not None]
+    figures += [*run.routes.values(), *run.stage_s.values()]
+    if not all(0 <= figure < math.inf for figure in figures):
+        raise ValueError("a figure is negative or not finite")
+    if not all(0 < time_s < math.inf for time_s in (run.time_s, *run.repeat_time_s)):
+        raise ValueError("a time is not above 0")
+
+
+def _utc_time(text: str) -> datetime:
+    time = datetime.fromisoformat(text)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _asked_time(folder: Path) -> datetime | None:
+    try:
+        return _utc_time((folder / ASKED).read_text(encoding="utf-8").strip())
+    except (OSError, ValueError):
+        return None
+
+
+def _dataset_title(run: Run) -> str:
+    member = find_member(run.signature.dataset)
+    if member:
+        title = member.title
+    else:
+        source = run.config["dataset"]
+        parts = (Path(source["path"]).name.removeprefix("bundled:"), source.get("name"), source.get("split"))
+        title = " ".join(str(part) for part in parts if part) or run.signature.dataset
+    if run.subset:
+        return f"{title} (subset of {run.rows:,})"
+    if member and not member.is_whole(run.rows, run.words, run.dropped_rows):
+        return f"{title} (copy of {run.rows:,})"
+    return title
+
+
+def _tell_datasets_apart(runs: Sequence[Result]) -> None:
+    titles = {result.data: result.dataset for result in runs}
+    uses = Counter(titles.values())
+    for result in runs:
+        title = titles[result.data]
+        result.dataset = title if uses[title] == 1 else f"{title} [rows {digest(result.data, 6)}]"
+
+
+def _find_baselines(peers: Sequence[Result]) -> None:
+    """`peers` share a model and a data set's label. An AR run that was since repeated can still serve."""
+    ar_runs = [result for result in reversed(peers) if result.setting[METHOD] == Method.ar]
+    ar_runs.sort(key=lambda result: result.setting[BEAMS] or 1)  # CTC has no beams, and takes the fewest
+    for result in peers:
+        if result.setting[METHOD] == Method.ar:
+            continue
+        nearest = min(ar_runs, key=lambda ar: len(_mismatches(result, ar)), default=None)
+        if nearest is None:
+            result.no_baseline = "there is no AR run of this model on this data"
+        elif mismatches := _mismatches(result, nearest):
+            result.no_baseline = f"the nearest AR run differs in {', '.join(mismatches)}"
+        else:
+            result.baseline = nearest
+
+
+def _mismatches(result: Result, ar: Result) -> list[str]:
+    keys = result.setting.mismatches_with_ar(ar.setting)
+    if result.data != ar.data:
+        keys.append("rows")
+    return keys

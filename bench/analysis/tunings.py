@@ -1,0 +1,79 @@
+"""What `draftbench tune` leaves under tune/: a grid of thresholds, and the runs that confirmed it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench.analysis.results import Result
+from bench.analysis.settings import DRAFTER, GATE, HARDWARE, MODEL, SCORING
+from bench.errors import UserError
+from bench.store.files import read_record
+from bench.store.tunings import FORMAT, GRID, RECORD
+
+THRESHOLDS = ["ctc_threshold", "confidence_threshold"]
+_COLUMNS = [*THRESHOLDS, "wer", "rtfx_estimated", "rtfx_measured", "gate", "verify", "fallback"]
+
+
+@dataclass(frozen=True)
+class StoredTuning:
+    """One tuning's folder."""
+
+    name: str
+    label: str
+    datasets: list[str]
+    signature: dict[str, str]  # by the keys of a `Setting`
+    notes: list[str]
+    cells: pd.DataFrame  # a row for each pair of thresholds
+    runs: list[str]  # the names of those that confirmed it
+    tuned_on_same_rows: bool  # the thresholds were chosen on some of the rows that those runs are scored on
+
+
+def read_tunings(tune_dir: Path) -> tuple[list[StoredTuning], list[str]]:
+    """The tunings, and a line for each that cannot be read."""
+    tunings = []
+    problems = []
+    for record in sorted(tune_dir.glob(f"*/{RECORD}")):
+        try:
+            tunings.append(_read_tuning(record.parent))
+        except (OSError, ValueError, TypeError, KeyError, AttributeError, UserError) as error:
+            problems.append(f"cannot read the grid in {record.parent}: {error}")
+    return tunings, problems
+
+
+def note_tuned_runs(results: Sequence[Result], tunings: Sequence[StoredTuning]) -> None:
+    """Add a note to each run whose WER is optimistic, because its thresholds were chosen on its own rows."""
+    names = {name for tuning in tunings if tuning.tuned_on_same_rows for name in tuning.runs}
+    for result in results:
+        if result.name in names and result.setting[GATE] is not None:
+            result.run.notes.append("A tuning chose these thresholds on half of these rows; it has the held-out WER.")
+
+
+def _read_tuning(folder: Path) -> StoredTuning:
+    facts = read_record(folder / RECORD, FORMAT)
+    cells = pd.read_csv(folder / GRID, usecols=_COLUMNS, dtype=float)[_COLUMNS]
+    needed = cells[[*THRESHOLDS, "wer", "rtfx_estimated"]]
+    if cells.empty or not np.isfinite(needed).all(axis=None) or (cells.rtfx_estimated <= 0).any():
+        raise ValueError("a threshold, WER or estimated RTFx is missing")
+    signature = {key: str(facts[key]) for key in (MODEL, HARDWARE, SCORING)}
+    if drafter := facts.get("drafter") or facts.get("decoding", {}).get("drafter"):
+        signature[DRAFTER] = str(drafter)
+    return StoredTuning(
+        name=folder.name,
+        label=str(facts["label"]),
+        datasets=list(map(str, facts["datasets"])),
+        signature=signature,
+        notes=list(map(str, facts["notes"])),
+        cells=cells.drop_duplicates(THRESHOLDS),
+        runs=list(map(str, facts.get("runs", []))),
+        tuned_on_same_rows=_tuned_on_same_rows(facts),
+    )
+
+
+def _tuned_on_same_rows(facts: dict[str, Any]) -> bool:
+    if "tuned_on_same_rows" in facts:
+        return bool(facts["tuned_on_same_rows"])
+    return facts.get("tuned_on", "").startswith("half")  # all that releases up to 0.2.0 stored of it
