@@ -68,3 +68,19 @@ def draftbench(capsys, tmp_path, monkeypatch):
         return SimpleNamespace(status=status, **capsys.readouterr()._asdict())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def whisper(tmp_path_factory, device):
+    from tests import checkpoints
+    from tests.models import Loaded
+
+    return Loaded(checkpoints.whisper(tmp_path_factory.mktemp("whisper")), device)
+
+
+@pytest.fixture(scope="session")
+def drafter(tmp_path_factory):
+    """The setting for a tiny wav2vec2 as the drafter."""
+    from tests import checkpoints
+
+    return f"decoding.drafter={checkpoints.wav2vec2(tmp_path_factory.mktemp('drafter'))}"

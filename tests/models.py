@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModelForSpeechSeq2Seq
 from bench.cli.settings import read_settings
 from bench.config.run import ModelConfig
 from bench.paths import ASSETS
+from bench.runner.conformance import mismatches
 from bench.runner.models import Model
 from bench.runner.pieces import joined
 from bench.runner.timing import Timer
@@ -34,8 +35,20 @@ class Loaded:
         return Model.of(configured(f"dtype=float32 device={self.device} {settings}"), self.source)
 
     def decode(self, waves, settings=""):
-        timed = Timer(self.system, self.model(settings).config).decode(list(waves))
-        return [joined(pieces) for pieces in timed.pieces]
+        return [joined(pieces) for pieces in self.timed(waves, settings).pieces]
+
+    def config(self, settings):
+        """Resolved, with the system ready for it."""
+        model = self.model(settings)
+        model.attach_drafter(self.system)
+        return model.config
+
+    def timed(self, waves, settings=""):
+        return Timer(self.system, self.config(settings)).decode(list(waves))
+
+    def mismatches(self, waves, settings=""):
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return list(mismatches(self.system, list(waves), self.config(settings)))
 
     def texts(self, waves, settings=""):
         return [transcript.text for transcript in self.decode(waves, settings)]

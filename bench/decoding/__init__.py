@@ -1,1 +1,1 @@
-"""Decoding methods, each written once over both engines."""
+"""Decoding methods, each written once for all families and both engines."""

@@ -1,115 +1,155 @@
 """Draft, gate, verify, fall back. The other methods are the same path with steps left out."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
+from bench.config.choices import Fallback, Method
 from bench.config.run import DecodingConfig
-from bench.engine.protocol import MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN, Engine, Heard, Plan, Request
-from bench.records import Transcript
+from bench.decoding.ctc import Draft
+from bench.decoding.rules import may_pass_gate, passes_gate, verified_tokens
+from bench.decoding.target import Encoded, Target
+from bench.decoding.verifiers import folded_probability, recased, token_probability
+from bench.engine.protocol import Generation, Generator, Request
+from bench.records import Route, Transcript
 from bench.runtime.clock import Clock
 
-FIRST_KATAKANA = 0x30A1  # label 256; the labels below it are code points
-KATAKANA = re.compile("[\u30a1-\u30fc]")
+FINAL_ROUTES = (Route.gate, Route.ctc)  # the draft is the transcript, and no decoder sees it
+WARM_UP_DRAFT_SHARE = 9  # a usual draft is a ninth of the longest
+
+Finished = Iterator[tuple[int, Transcript]]  # each with its clip's position
 
 
-def may_pass_gate(draft: str, head: str | None) -> bool:
-    """The character head spells Japanese by sound, which is not how it is written."""
-    return bool(draft) and not (head == "char" and KATAKANA.search(draft))
-
-
-def verified_tokens(probabilities: Sequence[float] | np.ndarray, threshold: float) -> int:
-    """How many tokens come before the first that is too unlikely."""
-    passed = np.asarray(probabilities, np.float64) >= threshold
-    return len(passed) if passed.all() else int(passed.argmin())
-
-
-def plan_for(decoding: DecodingConfig, before: list[int], end: int, batch_size: int | None) -> Plan:
-    return Plan(
-        tuple(before),
-        end,
-        batch_size,
-        head=decoding.draft,
-        uses_llm=decoding.method != "ctc",
-        beams=decoding.num_beams or 1,
-        repetition_penalty=decoding.repetition_penalty or 1.0,
-        lossless=decoding.method == "lossless",
-    )
-
-
-@dataclass
 class Cascade:
-    engine: Engine
-    tokenizer: Any
-    decoding: DecodingConfig
-    plan: Plan
+    """Decodes a target's clips once, by any method. It is also the engine's `Verifier`."""
 
-    def decode(
-        self, waves: Sequence[np.ndarray], afters: Sequence[list[int]], limits: Sequence[int], clock: Clock
-    ) -> Iterator[tuple[int, Transcript]]:
-        """Each clip's position and transcript, as they finish. `afters` are the prompts after the audio."""
-        for group in self.engine.groups(len(waves), self.plan):
-            clock.enter("encode")
-            requests, self.open = list[Request](), dict[int, Transcript]()
-            for heard in self.engine.listen(waves[group.start : group.stop], self.plan):
-                clips = [group[at] for at in heard.clips]
-                drafts = self._drafts(heard)
-                unsure = [at for at, draft in enumerate(drafts) if draft.route not in ("gate", "ctc")]
-                if unsure:
-                    audio = self.engine.project(heard, unsure)
-                    tokens = self._draft_tokens([drafts[at].text for at in unsure])
-                    for at, heard_tokens, draft in zip(unsure, audio, tokens, strict=True):
-                        clip = clips[at]
-                        fits = len(draft) <= MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN * len(heard_tokens)
-                        requests.append(Request(clip, heard_tokens, afters[clip], limits[clip], draft if fits else []))
-                        self.open[clip] = drafts[at]
-                yield from ((clip, draft) for clip, draft in zip(clips, drafts, strict=True) if clip not in self.open)
-            for answer in self.engine.answer(requests, self.plan, self._judge, clock):
-                transcript = self.open.pop(answer.request.clip)
-                transcript.truncated, transcript.llm_passes = answer.truncated, answer.passes
-                if answer.tokens is None:
-                    transcript.route = "verify"
-                else:
-                    transcript.text = self.tokenizer.decode(answer.tokens, skip_special_tokens=True)
-                yield answer.request.clip, transcript
-
-    def _drafts(self, heard: Heard) -> list[Transcript]:
-        """A transcript for each clip, on the route that it takes unless the verifier accepts it."""
-        if self.plan.head is None:
-            return [Transcript("", "ar") for _ in heard.clips]
-        texts = [self._spell(labels).strip() for labels in heard.labels]
-        return [
-            Transcript(text, self._route(text, entropy), text, entropy)
-            for text, entropy in zip(texts, heard.entropies, strict=True)
-        ]
-
-    def _spell(self, labels: list[int]) -> str:
-        if self.plan.head == "bpe":
-            return self.tokenizer.decode([label - 1 for label in labels], skip_special_tokens=True)
-        return "".join([chr(label if label < 256 else FIRST_KATAKANA + label - 256) for label in labels])
-
-    def _route(self, draft: str, entropy: float) -> str:
-        if self.decoding.ctc_threshold is None:
-            return "ar" if self.plan.uses_llm else "ctc"
-        return "gate" if entropy <= self.decoding.ctc_threshold and may_pass_gate(draft, self.plan.head) else "fallback"
-
-    def _draft_tokens(self, drafts: list[str]) -> list[list[int]]:
+    def __init__(self, target: Target, decoding: DecodingConfig) -> None:
+        self._target = target
+        self._decoding = decoding
+        self._open: dict[int, Transcript] = {}  # of the clips that the decoder has yet to finish
         # No token can reach a threshold above 1, so none is scored; an infinite one asks for the scores anyway.
-        if self.plan.head is None or 1 < (self.decoding.confidence_threshold or 0) < math.inf:
-            return [[] for _ in drafts]
-        tokens = self.tokenizer(drafts, add_special_tokens=False, return_attention_mask=False)["input_ids"]
-        return [[*draft, self.plan.end] if draft and self.decoding.verify_end else draft for draft in tokens]
+        self._verifies = decoding.method == Method.speculative and not 1 < self._confidence_threshold < math.inf
 
-    def _judge(self, request: Request, probabilities: np.ndarray) -> int | None:
-        transcript, weakest = self.open[request.clip], int(probabilities.argmin())
-        transcript.probabilities = probabilities.tolist()
+    @property
+    def _confidence_threshold(self) -> float:
+        return self._decoding.confidence_threshold or 0.0
+
+    def warm_up(self, clock: Clock) -> None:
+        """Run every stage, whichever routes the clips would take, so that nothing compiles inside the clock."""
+        requests = []
+        for encoded in self._target.encode(self._target.warm_up_clips()):
+            if self._decoding.method != Method.ctc:
+                requests += self._target.requests(encoded, list(range(len(encoded.clips))))
+        if not requests:
+            return
+        generator = self._target.generator(self, clock)
+        for request in requests:
+            self._open[request.clip] = Transcript("", Route.fallback)
+            draft = [0] * (request.max_draft_tokens // WARM_UP_DRAFT_SHARE) if self._verifies else []
+            generator.submit([replace(request, max_new_tokens=1, draft=draft)])
+        generator.submit([replace(requests[-1], max_new_tokens=1)])  # searches, even if every draft is accepted
+        while generator.busy:
+            list(generator.step())
+
+    def decode(self, clock: Clock, drafts: Sequence[Draft] | None = None) -> Finished:
+        """Each clip's transcript, as it finishes. `drafts` are a separate drafter's, one for each clip."""
+        clips = list(range(len(self._target.waves)))
+        if drafts is not None:
+            self._open = dict(enumerate(map(self._routed, drafts)))
+            yield from self._finished_without_decoder(clips)
+            clips = list(self._open)
+        if not clips:
+            return
+        clock.enter("encode")
+        generator: Generator | None = None
+        for encoded in self._target.encode(clips):
+            if requests := self._requests(encoded):
+                generator = generator or self._target.generator(self, clock)
+                generator.submit(requests)
+            yield from self._finished_without_decoder(encoded.clips)
+            while generator and generator.waiting > self._target.max_waiting:
+                yield from self._step(generator, clock)
+            clock.enter("encode")
+        while generator and generator.busy:
+            yield from self._step(generator, clock)
+
+    def token_scores(self, logits: Tensor, tokens: Tensor) -> Tensor:
+        """The paper's rule for a model's own head, which writes as the model does; else the folded one."""
+        rule = folded_probability(self._target.tokenizer) if self._decoding.drafter else token_probability
+        return rule(logits, tokens)
+
+    def kept_tokens(self, request: Request, scores: np.ndarray) -> int | None:
+        """Note the draft's scores. Returns how many of its tokens the search keeps, or None to accept it."""
+        transcript = self._open[request.clip]
+        weakest = int(scores.argmin())
+        transcript.probabilities = scores.tolist()
         transcript.confidence = transcript.probabilities[weakest]
-        transcript.weakest_token = self.tokenizer.decode(request.draft[weakest])
-        verified = verified_tokens(probabilities, self.decoding.confidence_threshold or 0.0)
-        if verified == len(probabilities):
+        transcript.weakest_token = self._target.tokenizer.decode(request.draft[weakest])
+        verified = verified_tokens(scores, self._confidence_threshold)
+        if verified == len(scores):
             return None
-        return verified if self.decoding.fallback == "resume" else 0
+        return verified if self._decoding.fallback == Fallback.resume else 0
+
+    def _routed(self, draft: Draft) -> Transcript:
+        """The draft, on the route that it takes unless the verifier accepts it."""
+        decoding = self._decoding
+        if decoding.ctc_threshold is None:
+            route = Route.ctc if decoding.method == Method.ctc else Route.ar
+        elif passes_gate(draft.entropy, decoding.ctc_threshold) and may_pass_gate(draft.text, decoding.draft):
+            route = Route.gate
+        else:
+            route = Route.fallback
+        return Transcript(draft.text, route, ctc_text=draft.text, entropy=draft.entropy)
+
+    def _finished_without_decoder(self, clips: list[int]) -> Finished:
+        for clip in clips:
+            if self._open[clip].route in FINAL_ROUTES:
+                yield clip, self._open.pop(clip)
+
+    def _requests(self, encoded: Encoded) -> list[Request]:
+        """Those of the batch's clips that need the decoder, with their drafts."""
+        if encoded.drafts:
+            self._open.update(zip(encoded.clips, map(self._routed, encoded.drafts), strict=True))
+        transcripts = [self._open.setdefault(clip, Transcript("", Route.ar)) for clip in encoded.clips]
+        members = [member for member, transcript in enumerate(transcripts) if transcript.route not in FINAL_ROUTES]
+        if not members:
+            return []
+        requests = self._target.requests(encoded, members)
+        if self._verifies or self._target.plan.lossless:
+            texts = [transcripts[member].text for member in members]
+            if self._decoding.drafter:
+                texts = recased(texts, self._target.tokenizer)
+            for request, tokens in zip(requests, self._target.draft_tokens(texts), strict=True):
+                self._attach(request, tokens)
+        return requests
+
+    def _attach(self, request: Request, tokens: list[int]) -> None:
+        if not self._verifies:
+            request.hint = tokens
+        elif 0 < len(tokens) <= request.max_draft_tokens:
+            request.draft = [*tokens, self._target.plan.end_token] if self._decoding.verify_end else tokens
+
+    def _step(self, generator: Generator, clock: Clock) -> Finished:
+        for generation in generator.step():
+            if self._close(generation):
+                yield generation.request.clip, self._open.pop(generation.request.clip)
+        generator.submit(self._target.follow_ups(clock))
+
+    def _close(self, generation: Generation) -> bool:
+        """Complete the clip's transcript, unless it needs a follow-up."""
+        transcript = self._open[generation.request.clip]
+        if generation.tokens is None:
+            transcript.route = Route.verify
+            transcript.llm_passes = generation.passes
+            return True
+        searched = self._target.finish(generation, generation.tokens)
+        if searched is None:
+            return False
+        transcript.text = searched.text
+        transcript.truncated = searched.truncated
+        transcript.llm_passes = searched.llm_passes
+        transcript.language = searched.language
+        return True

@@ -1,1 +1,1 @@
-"""Granite Speech as tensors in, tensors out."""
+"""Packing, the cache, the scheduler, the searches, graphs and ops. It names no model."""

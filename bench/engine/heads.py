@@ -1,42 +1,46 @@
-"""From hidden states to labels: output layers, and greedy CTC."""
+"""From hidden states to scores for labels."""
 
-from collections.abc import Iterator
-from types import ModuleType
+from collections.abc import Callable, Iterator
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bench.engine.packing import starts_of
+from bench.engine.ops.plain import float_linear
 
-LANE = 128  # an odd vocabulary, such as Granite's 100,353, would put the product on a slow kernel
-MOST_LOGITS = {"cpu": 2**21, "cuda": 2**28}  # at once
-POOL = 4  # frames to a step of the BPE head
+LANE = 128  # an odd vocabulary would put the product on a slow kernel
+MAX_LOGITS = {"cpu": 2**21, "cuda": 2**28}  # at once
 
 
 class Head:
     """A linear layer with float32 logits, padded to whole lanes with labels that cannot occur."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, ops: ModuleType) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self.labels = len(weight)
-        self.weight = F.pad(weight, (0, 0, 0, -self.labels % LANE))
-        self.bias = None if bias is None else F.pad(bias.float(), (0, -self.labels % LANE))
-        self.ops = ops
+        padding = -self.labels % LANE
+        self.weight = F.pad(weight, (0, 0, 0, padding))
+        self.bias = None if bias is None else F.pad(bias.float(), (0, padding))
 
     def __call__(self, states: Tensor) -> Tensor:
-        logits = self.ops.float_linear(states, self.weight)
+        """[rows, hidden] to [rows, padded labels]."""
+        logits = float_linear(states, self.weight)
         if self.bias is not None:
             logits += self.bias
         logits[:, self.labels :] = -torch.inf
         return logits
 
     @property
-    def most_rows(self) -> int:
-        return max(1, MOST_LOGITS[self.weight.device.type] // len(self.weight))
+    def max_rows(self) -> int:
+        """How many rows' logits are held at once."""
+        return max(1, MAX_LOGITS[self.weight.device.type] // len(self.weight))
 
     def in_chunks(self, states: Tensor) -> Iterator[Tensor]:
-        return map(self, states.split(self.most_rows))
+        """The logits, `max_rows` at a time."""
+        return map(self, states.split(self.max_rows))
+
+    def score(self, states: Tensor, tokens: Tensor, rule: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        """What `rule` makes of each row's logits and its token."""
+        return torch.cat(list(map(rule, self.in_chunks(states), tokens.split(self.max_rows))))
 
 
 def top_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -45,25 +49,3 @@ def top_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     best_lanes = lanes.amax(-1).topk(min(count, lanes.shape[1])).indices
     values, at = lanes.gather(1, best_lanes[..., None].expand(-1, -1, LANE)).flatten(1).topk(count)
     return values, best_lanes.gather(1, at // LANE) * LANE + at % LANE
-
-
-def best_path(head: Head, states: Tensor) -> tuple[Tensor, Tensor]:
-    """Each step's likeliest label, and its entropy in nats."""
-    chunks = [(logits.argmax(-1), torch.special.entr(logits.softmax(-1)).sum(-1)) for logits in head.in_chunks(states)]
-    return torch.cat([path for path, _ in chunks]), torch.cat([entropy for _, entropy in chunks])
-
-
-def collapse(path: np.ndarray, entropies: np.ndarray, counts: np.ndarray) -> tuple[list[list[int]], list[float]]:
-    """For clips laid end to end: their labels with repeats merged and blanks removed, and their peak entropy."""
-    starts = starts_of(counts)
-    fresh = np.diff(path, prepend=0) != 0
-    fresh[starts] = True
-    kept = np.flatnonzero(fresh & (path != 0))
-    labels = np.split(path[kept], np.searchsorted(kept, starts[1:]))
-    return [part.tolist() for part in labels], np.maximum.reduceat(entropies, starts).tolist()
-
-
-def pool(states: Tensor, speech: Tensor) -> Tensor:
-    """The BPE head's input: the mean of each [POOL, hidden] window, weighted by the chance of no blank."""
-    weights = speech / (speech.sum(-1, keepdim=True) + 1e-8)
-    return (states * weights[..., None]).sum(-2).to(states.dtype)

@@ -1,21 +1,14 @@
-"""The tuned engine: no padding, each stage batched by size, and every clip's result that of the clip alone."""
+"""Sizing a decoder's cache and batches for a job's clips and for the device's memory."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
-from bench.engine.checkpoint import Checkpoint
-from bench.engine.encoder import Encoder
-from bench.engine.features import FrontEnd, frame_count
-from bench.engine.heads import collapse
-from bench.engine.llm import LLM
-from bench.engine.lossless import MOST_GUESSES
-from bench.engine.ops import ops_for
-from bench.engine.packing import Download, batches, longest_first, one_behind, starts_of
+from bench.engine.cache import Cache
+from bench.engine.lossless import MAX_GUESSES
+from bench.engine.ops.protocol import Ops
 from bench.engine.passes import Passes
-from bench.engine.protocol import MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN, Answer, Heard, Judge, Plan, Request
+from bench.engine.protocol import Decoder, Plan, Verifier
 from bench.engine.scheduler import Scheduler
 from bench.runtime.clock import Clock
 from bench.runtime.memory import free_bytes
@@ -25,124 +18,118 @@ from bench.runtime.memory import free_bytes
 class Budget:
     """Pass sizes beyond which a device gets no faster."""
 
-    frames: int
+    encoder_frames: int
     prefill_tokens: int
     step_tokens: int
+    memories: int  # sequences with cross-attention, each of which reads all of its memory in every step
 
 
-BUDGETS = {"cuda": Budget(32_768, 16_384, 2_048), "cpu": Budget(4_096, 2_048, 128)}
-LOSSLESS_TOKENS_PER_CLIP = 16
+BUDGETS = {
+    "cuda": Budget(encoder_frames=32_768, prefill_tokens=16_384, step_tokens=2_048, memories=256),
+    "cpu": Budget(encoder_frames=4_096, prefill_tokens=2_048, step_tokens=128, memories=16),
+}
+LOSSLESS_TOKENS_PER_SEQUENCE = 16
+USABLE_SHARE = 0.9  # of free memory
+WIDTH_STEP = 128
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a job's requests will need. The arrays hold a number of tokens for each clip."""
+
+    prompts: np.ndarray  # with the prefix, and any audio that is part of the prompt
+    max_drafts: np.ndarray
+    likely_drafts: np.ndarray
+    max_new_tokens: np.ndarray
+    encoder_values: int  # the most that an encoder pass holds at once
+    waiting_values: int  # the encoded audio of requests that have not started
+
+
+@dataclass(frozen=True)
+class _Size:
+    sequences: int
+    slots: int
+    width: int
 
 
 class PackedEngine:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self.device = checkpoint.model.device
-        ops = ops_for(self.device)
-        self.budget = BUDGETS[self.device.type]
-        self.encoder, self.llm = Encoder(checkpoint, ops), LLM(checkpoint.model, ops)
-        self.front_end = FrontEnd(self.encoder.config.input_dim // 2, self.device)
+    """Holds a decoder's cache and graphs from one window of a job to the next."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder = decoder
+        self.budget = BUDGETS["cuda" if decoder.cache_spec.device.type == "cuda" else "cpu"]
         self.release()
 
     def release(self) -> None:
+        """Free what `reserve` allocated."""
         self.passes: Passes | None = None
-        self.warmed: Plan | None = None
-        self.seats = self.slots_asked = 0
+        self._asked = _Size(0, 0, 0)  # memory may have granted less
 
-    def prepare(self, waves: Sequence[np.ndarray], prompt_tokens: int, limits: Sequence[int], plan: Plan) -> int:
-        frames = np.array([frame_count(len(wave)) for wave in waves])
-        if plan.uses_llm:
-            self._make_room(frames, prompt_tokens, np.array(limits), plan)
-        if self.warmed != plan:
-            # Full batches, so that the first job of a sweep does not pay for growing the allocator.
-            planned = list(self._encoder_batches(frames, plan))
-            sample = [at for batch in planned[: 3 if self.device.type == "cuda" else 1] for at in batch]
-            self._warm_up([waves[at] for at in sample], plan)
-            self.warmed = plan
-        if plan.uses_llm:
-            return min(self.seats, len(waves))
-        return max(map(len, self._encoder_batches(frames, plan)))
-
-    def _make_room(self, frames: np.ndarray, prompt_tokens: int, limits: np.ndarray, plan: Plan) -> None:
-        projector = self.encoder.projector
-        audio_tokens = -(-frames // projector.window_size) * projector.num_queries
-        prompts, judged = prompt_tokens + audio_tokens, bool(plan.head) and not plan.lossless
-        longest = prompts + judged * (MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN * audio_tokens + 1)
-        least = len(plan.before) + int((longest + plan.beams * limits).max())
-        per_clip = LOSSLESS_TOKENS_PER_CLIP if plan.lossless else plan.beams
-        seats = min(plan.batch_size or max(1, self.budget.step_tokens // per_clip), len(frames))
-        likely_claims = prompts + judged * audio_tokens // 2 + plan.beams * limits
-        slots = max(least, int(np.sort(likely_claims)[-seats:].sum()))
-        width = int((longest + limits).max())
-        if (old := self.passes) and old.plan == plan:
-            if (
-                seats <= self.seats
-                and slots <= self.slots_asked
-                and width <= old.cache.width
-                and least <= old.cache.slots
-            ):
-                return
+    def reserve(self, demand: Demand, plan: Plan, ops: Ops) -> int:
+        """Allocate and capture what is not there yet. Returns the most requests in flight."""
+        longest = demand.prompts + demand.max_drafts
+        min_slots = len(plan.prefix) + int((longest + plan.beams * demand.max_new_tokens).max())
+        size = self._size_for(demand, plan, min_slots)
+        if self.passes and self.passes.plan == plan and self.passes.ops is ops:
+            asked = self._asked
+            fits = size.sequences <= asked.sequences and size.slots <= asked.slots and size.width <= asked.width
+            if fits and min_slots <= self.passes.cache.slots:
+                return self.passes.cache.sequences
             # With some to spare, so that later clips seldom need another capture.
-            seats, slots, width = (
-                max(seats, self.seats),
-                max(slots * 5 // 4, self.slots_asked),
-                max(width, old.cache.width),
+            size = _Size(
+                sequences=max(size.sequences, asked.sequences),
+                slots=max(size.slots * 5 // 4, asked.slots),
+                width=max(size.width, asked.width),
             )
-        self.passes = old = None
-        tokens = seats * plan.beams
-        if plan.lossless:
-            tokens = min(seats * (MOST_GUESSES + 1), max(self.budget.step_tokens, seats * per_clip))
-        spare = free_bytes(self.device) - self._working_bytes(tokens, int(audio_tokens.sum()))
-        granted = max(least, min(slots, int(0.9 * spare) // self.llm.slot_bytes))
-        cache = self.llm.new_cache(granted, seats * plan.beams, -(-width // 128) * 128)
-        self.passes, self.seats, self.slots_asked = Passes(self.llm, cache, plan, tokens), seats, slots
+        self.release()
+        self.passes = self._allocate(size, min_slots, demand, plan, ops)
+        self._asked = size
+        return self.passes.cache.sequences
 
-    def _working_bytes(self, step_tokens: int, audio_tokens: int) -> int:
-        """What must stay free beside the cache: logits, one pass's activations, and the waiting clips' audio."""
-        text, size = self.llm.config, self.llm.stock.dtype.itemsize
-        logits = 2 * 4 * self.llm.head.labels * (step_tokens + self.llm.head.most_rows)
-        prefill = self.budget.prefill_tokens * (3 * text.intermediate_size + 6 * text.hidden_size)
-        encoder = self.budget.frames * 16 * self.encoder.config.hidden_dim
-        return logits + size * (max(prefill, encoder) + audio_tokens * text.hidden_size)
+    def scheduler(self, verifier: Verifier, clock: Clock) -> Scheduler:
+        """An empty scheduler over what `reserve` allocated."""
+        assert self.passes, "reserve comes first"
+        return Scheduler(self.passes, self.budget.prefill_tokens, verifier, clock)
 
-    def _warm_up(self, waves: list[np.ndarray], plan: Plan) -> None:
-        """Run every stage, whichever routes the clips would take, so that nothing compiles inside the clock."""
-        requests = []
-        for heard in self.listen(waves, plan):
-            if plan.uses_llm:
-                audio = self.project(heard, list(range(len(heard.clips))))
-                requests += [
-                    Request(0, tokens, [0], 1, [0] * (len(tokens) // 3 if plan.head else 0)) for tokens in audio
-                ]
-        for _ in self.answer(requests, plan, lambda *_: 0, Clock(self.device)):
-            pass
+    def max_sequences(self, plan: Plan) -> int:
+        """The most requests in flight, if memory allows."""
+        if plan.batch_size:
+            return plan.batch_size
+        sequences = self.budget.step_tokens // (LOSSLESS_TOKENS_PER_SEQUENCE if plan.lossless else plan.beams)
+        if self.decoder.cache_spec.memory_frames:
+            sequences = min(sequences, self.budget.memories)
+        return max(1, sequences)
 
-    def groups(self, count: int, plan: Plan) -> list[range]:
-        return [range(count)]
+    def _size_for(self, demand: Demand, plan: Plan, min_slots: int) -> _Size:
+        sequences = min(self.max_sequences(plan), len(demand.prompts))
+        likely_slots = demand.prompts + demand.likely_drafts + plan.beams * demand.max_new_tokens
+        slots = max(min_slots, int(np.sort(likely_slots)[-sequences:].sum()))
+        width = int((demand.prompts + demand.max_drafts + demand.max_new_tokens).max())
+        width = min(width, self.decoder.cache_spec.max_positions or width)
+        return _Size(sequences, slots, -(-width // WIDTH_STEP) * WIDTH_STEP)
 
-    def _encoder_batches(self, frames: np.ndarray, plan: Plan) -> Iterator[list[int]]:
-        return batches(longest_first(frames), frames, self.budget.frames, plan.batch_size)
+    def _allocate(self, size: _Size, min_slots: int, demand: Demand, plan: Plan, ops: Ops) -> Passes:
+        spec = self.decoder.cache_spec
+        working_bytes = self._working_bytes(self._step_tokens(size.sequences, plan), demand)
+        usable_bytes = int(USABLE_SHARE * (free_bytes(spec.device) - working_bytes))
+        sequences = size.sequences
+        if spec.memory_frames:  # a memory serves no other sequence, so fewer slots alone would waste some
+            sequence_bytes = spec.memory_bytes + spec.slot_bytes * size.slots // sequences
+            sequences = max(1, min(sequences, usable_bytes // sequence_bytes))
+        slots = min(size.slots, (usable_bytes - sequences * spec.memory_bytes) // spec.slot_bytes)
+        cache = Cache(spec, max(min_slots, slots), sequences, plan.beams, size.width)
+        return Passes(self.decoder, cache, plan, ops, self._step_tokens(sequences, plan))
 
-    def listen(self, waves: Sequence[np.ndarray], plan: Plan) -> Iterator[Heard]:
-        frames = np.array([frame_count(len(wave)) for wave in waves])
+    def _step_tokens(self, sequences: int, plan: Plan) -> int:
+        if not plan.lossless:
+            return sequences * plan.beams
+        affordable = max(self.budget.step_tokens, sequences * LOSSLESS_TOKENS_PER_SEQUENCE)
+        return min(sequences * (MAX_GUESSES + 1), affordable)
 
-        def start(clips: list[int]) -> tuple[Heard, tuple[Download, np.ndarray] | None]:
-            states, speech = self.encoder(self.front_end.frames([waves[at] for at in clips]), frames[clips])
-            heard = Heard(clips, states, frames[clips])
-            if plan.head is None:
-                return heard, None
-            path, entropies, steps = self.encoder.draft(states, speech, heard.frames, plan.head)
-            return heard, (Download(path, entropies), steps)
-
-        for heard, drafted in one_behind(map(start, self._encoder_batches(frames, plan))):
-            if drafted:
-                path, entropies = drafted[0].wait()
-                heard.labels, heard.entropies = collapse(path, entropies, drafted[1])
-            yield heard
-
-    def project(self, heard: Heard, members: list[int]) -> list[Tensor]:
-        return self.encoder.project(heard.states, starts_of(heard.frames)[members], heard.frames[members])
-
-    def answer(self, requests: list[Request], plan: Plan, judge: Judge, clock: Clock) -> Iterator[Answer]:
-        if requests:
-            assert self.passes and self.passes.plan == plan, "prepare comes first"
-            yield from Scheduler(self.passes, self.seats, self.budget.prefill_tokens, clock).run(requests, judge)
+    def _working_bytes(self, step_tokens: int, demand: Demand) -> int:
+        """What must stay free beside the cache: logits, one pass's activations, and the waiting requests' audio."""
+        head = self.decoder.head
+        logit_bytes = 2 * 4 * head.labels * (step_tokens + head.max_rows)  # two float32 copies
+        prefill_values = self.budget.prefill_tokens * self.decoder.activations_per_token
+        values = max(prefill_values, demand.encoder_values) + demand.waiting_values
+        return logit_bytes + values * self.decoder.cache_spec.dtype.itemsize

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 
 def starts_of(counts: np.ndarray) -> np.ndarray:
+    """Where each sequence starts: [2, 3] gives [0, 2]."""
     return np.cumsum(counts) - counts
 
 
@@ -24,6 +25,11 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.repeat(starts, counts) + places(counts)
 
 
+def spaced_out(counts: np.ndarray, gap: int) -> np.ndarray:
+    """Each element's place if `gap` empty places part the sequences."""
+    return np.arange(counts.sum()) + np.repeat(np.arange(len(counts)) * gap, counts)
+
+
 def pieces(counts: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Cut every sequence into pieces of `size` and a remainder. Returns their starts and lengths."""
     per_sequence = -(-counts // size)
@@ -33,13 +39,13 @@ def pieces(counts: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def batches(
-    order: Iterable[int], sizes: Sequence[float] | np.ndarray, budget: float, most: int | None
+    order: Iterable[int], sizes: Sequence[float] | np.ndarray, budget: float, max_count: int | None
 ) -> Iterator[list[int]]:
     """Consecutive runs of `order` within a total size and a count. An oversized item goes alone."""
     batch: list[int] = []
     used = 0.0
     for index in order:
-        if batch and (used + sizes[index] > budget or len(batch) == most):
+        if batch and (used + sizes[index] > budget or len(batch) == max_count):
             yield batch
             batch, used = [], 0
         batch.append(index)
@@ -49,6 +55,7 @@ def batches(
 
 
 def longest_first(sizes: Sequence[int] | np.ndarray) -> list[int]:
+    """The sizes' positions, from the largest down."""
     return np.argsort(-np.asarray(sizes), kind="stable").tolist()
 
 
@@ -62,6 +69,7 @@ def one_behind(items: Iterable[T]) -> Iterator[T]:
 
 
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
+    """The array on the device, without waiting for it."""
     tensor = torch.from_numpy(np.ascontiguousarray(array))
     # A copy from pageable memory would wait for all the work queued before it.
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
@@ -75,6 +83,7 @@ class Download:
         self._arrived = torch.cuda.current_stream().record_event() if tensors[0].is_cuda else None
 
     def wait(self) -> list[np.ndarray]:
+        """The tensors, once they have arrived."""
         if self._arrived is not None:
             self._arrived.synchronize()
         return [tensor.numpy() for tensor in self._tensors]

@@ -1,4 +1,4 @@
-"""What the decoding methods ask of an engine."""
+"""What the engine takes and gives, and what it asks of a decoder and a verifier."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,73 +7,92 @@ from typing import Protocol
 import numpy as np
 from torch import Tensor
 
-from bench.runtime.clock import Clock
-
-# 30 tokens a second. A longer draft is not speech, and engines need not make room for it.
-MOST_DRAFT_TOKENS_PER_AUDIO_TOKEN = 3
+from bench.engine.cache import Cache, CacheSpec
+from bench.engine.heads import Head
+from bench.engine.ops.protocol import Ops, TokenLayout
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What holds for every clip of a job."""
+    """What holds for every request of a job."""
 
-    before: tuple[int, ...]  # the prompt up to the audio
-    end: int  # the end token
+    end_token: int
+    prefix: tuple[int, ...] = ()  # the prompt's start, which no audio reaches and so is computed once
     batch_size: int | None = None  # None: as many as pay off and fit
-    head: str | None = None  # the CTC head that drafts: char or bpe
-    uses_llm: bool = True
     beams: int = 1
     repetition_penalty: float = 1.0
-    lossless: bool = False  # drafts are hints to the search, and are not judged
-
-
-@dataclass
-class Heard:
-    """One encoder batch."""
-
-    clips: list[int]  # positions in the list of waveforms
-    states: Tensor  # in the engine's own layout, for `project`
-    frames: np.ndarray
-    labels: list[list[int]] = field(default_factory=list)  # greedy CTC, repeats merged, blanks removed
-    entropies: list[float] = field(default_factory=list)
+    lossless: bool = False  # the search checks many tokens of a request's hint in each step
 
 
 @dataclass
 class Request:
-    """One clip's question to the LLM."""
+    """One answer to generate."""
 
     clip: int
-    audio: Tensor  # [audio tokens, hidden]
-    after: list[int]  # the prompt after the audio; never empty
-    limit: int  # the most tokens that the search may add
-    draft: list[int] = field(default_factory=list)
+    audio: Tensor  # [frames, hidden]: embeddings that follow the prefix, or what cross-attention reads
+    prompt_suffix: list[int]  # the rest of the prompt; never empty
+    max_new_tokens: int
+    max_draft_tokens: int = 0  # the longest draft that there is room to verify
+    draft: list[int] = field(default_factory=list)  # to verify before any search
+    hint: list[int] = field(default_factory=list)  # for a lossless search
 
 
 @dataclass
-class Answer:
+class Generation:
+    """What came of a request."""
+
     request: Request
-    tokens: list[int] | None  # without the end token; None if the judge accepted the draft
-    passes: int  # LLM passes that the clip took part in
+    tokens: list[int] | None  # without the end token; None if the verifier accepted the draft
+    passes: int  # decoder passes that the request took part in
     truncated: bool = False
 
 
-# Given the probability of each draft token: how many of them the search keeps, or None to accept the draft.
-Judge = Callable[[Request, np.ndarray], int | None]
+class Verifier(Protocol):
+    """Decides on drafts from the decoder's logits."""
+
+    def token_scores(self, logits: Tensor, tokens: Tensor) -> Tensor:
+        """A score for each draft token, from the logits at the place before it."""
+
+    def kept_tokens(self, request: Request, scores: np.ndarray) -> int | None:
+        """How many of the draft's tokens the search continues from, or None to accept the draft."""
 
 
-class Engine(Protocol):
-    def prepare(self, waves: Sequence[np.ndarray], prompt_tokens: int, limits: Sequence[int], plan: Plan) -> int:
-        """Allocate and warm up for these clips, keeping nothing of them. Returns the most clips in flight."""
+# Changes scores [tokens, labels] in place, given each one's history (see `Cache.history`) and its position in it.
+LogitsProcessor = Callable[[Tensor, Tensor, Tensor], None]
 
-    def groups(self, count: int, plan: Plan) -> list[range]:
-        """The clips that go through all stages together."""
 
-    def listen(self, waves: Sequence[np.ndarray], plan: Plan) -> Iterator[Heard]: ...
+class Decoder(Protocol):
+    """All that the engine sees of a model."""
 
-    def project(self, heard: Heard, members: list[int]) -> list[Tensor]:
-        """The audio tokens of some clips of a batch, given by their places in it."""
+    cache_spec: CacheSpec
+    head: Head
+    process_logits: LogitsProcessor | None
+    audio_token: int  # stands for each audio embedding in a history
+    activations_per_token: int  # the most values that a pass holds at once for a token
 
-    def answer(self, requests: list[Request], plan: Plan, judge: Judge, clock: Clock) -> Iterator[Answer]: ...
+    def embed(self, tokens: Tensor) -> Tensor:
+        """[tokens] to [tokens, hidden]."""
 
-    def release(self) -> None:
-        """Free what `prepare` allocated."""
+    def store_memory(self, audio: Sequence[Tensor], sequences: Tensor, cache: Cache) -> None:
+        """Fill these sequences' cross-attention keys and values, if the decoder has any."""
+
+    def forward(self, embedded: Tensor, layout: TokenLayout, cache: Cache, ops: Ops, wanted: Tensor | None) -> Tensor:
+        """Store the tokens' keys and values, and return the head's input at the `wanted` ones, or at all."""
+
+
+class Generator(Protocol):
+    """Turns requests into generations, in any order."""
+
+    def submit(self, requests: Sequence[Request]) -> None:
+        """Queue requests. They start in this order."""
+
+    def step(self) -> Iterator[Generation]:
+        """Do one pass, and give the requests that have finished."""
+
+    @property
+    def waiting(self) -> int:
+        """How many requests have not started."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether any request has not finished."""

@@ -1,120 +1,154 @@
-"""Which clips the LLM works on next: new ones are prefilled and judged as searching ones finish."""
+"""Continuous batching: new requests are prefilled and verified as searching ones finish."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from bench.engine.lossless import LosslessSearch
-from bench.engine.packing import Download, batches, longest_first, one_behind, ranges, starts_of, upload
+from bench.engine.packing import Download, batches, one_behind, ranges, starts_of, upload
 from bench.engine.passes import Passes
-from bench.engine.protocol import Answer, Judge, Request
+from bench.engine.protocol import Generation, Request, Verifier
 from bench.engine.search import BeamSearch
 from bench.runtime.clock import Clock
 
-REFILL = 4  # wait until newcomers number a quarter of the searching clips: a small prefill is mostly overhead
+REFILL = 4  # wait until newcomers number a quarter of the searching requests: a small prefill is mostly overhead
 
 
 @dataclass
-class _Seated:
+class _Running:
     request: Request
-    seat: int
+    sequence: int
     owned: np.ndarray  # slots, reserved up to the token limit, so that a search never runs out
     slots: np.ndarray  # by position, for the prompt and the draft
     kept: int = 0  # draft tokens that the search continues from
 
 
 class Scheduler:
-    def __init__(self, passes: Passes, seats: int, prefill_tokens: int, clock: Clock) -> None:
-        self.passes, self.llm, self.cache, self.plan = passes, passes.llm, passes.cache, passes.plan
-        self.seats, self.prefill_tokens, self.clock = seats, prefill_tokens, clock
-        self.free_seats = list(range(seats))[::-1]
-        self.searching: dict[int, _Seated] = {}
+    """The packed engine's `Generator`. It has the cache to itself while it is in use."""
 
-    def run(self, requests: list[Request], judge: Judge) -> Iterator[Answer]:
-        plan = self.plan
-        self.search = (
-            LosslessSearch(self.passes.most_tokens, plan.end)
-            if plan.lossless
-            else BeamSearch(self.seats, plan.beams, max(request.limit for request in requests), plan.end)
-        )
-        # Long clips go first, so that short ones fill the seats while they finish.
-        waiting = [requests[at] for at in longest_first([len(request.audio) for request in requests])]
-        claimed = np.cumsum([0, *map(self._claim, waiting)])
-        stage = "verify" if any(map(self._judged, requests)) else "prefill"
-        self.clock.enter(stage)
-        self._store_prefix()
-        admitted, finished = 0, list[int]()
-        while admitted < len(waiting) or self.searching:
-            fitting = np.searchsorted(claimed, claimed[admitted] + self.cache.free, "right") - 1 - admitted
-            count = min(int(fitting), len(self.free_seats))
-            if count and (count * REFILL >= len(self.searching) or admitted + count == len(waiting)):
-                self.clock.enter(stage)
-                yield from self._admit(waiting[admitted : admitted + count], judge)
-                admitted += count
-            elif len(self.searching) > len(finished):
-                self.clock.enter("search")
-                step = self.passes.step(self.search.inputs())
-                yield from map(self._finish, finished)  # while the device works
-                finished = self.search.advance(*step.wait())
-            elif finished:
-                yield from map(self._finish, finished)
-                finished = []
-            else:
-                raise torch.OutOfMemoryError("the cache cannot hold one clip with its token limit")
+    def __init__(self, passes: Passes, prefill_tokens: int, verifier: Verifier, clock: Clock) -> None:
+        self._passes = passes
+        self._decoder = passes.decoder
+        self._cache = passes.cache
+        self._plan = passes.plan
+        self._prefill_tokens = prefill_tokens
+        self._verifier = verifier
+        self._clock = clock
+        self._search: BeamSearch | LosslessSearch
+        if self._plan.lossless:
+            self._search = LosslessSearch(passes.max_step_tokens, self._plan.end_token)
+        else:
+            self._search = BeamSearch(self._cache.sequences, self._plan.beams, self._cache.width, self._plan.end_token)
+        self._waiting: deque[tuple[Request, int]] = deque()  # each with the slots that it needs
+        self._searching: dict[int, _Running] = {}
+        self._finished: list[int] = []  # sequences whose results are not handed over yet
+        self._free_sequences = list(reversed(range(self._cache.sequences)))
+        self._cache.clear()
+        self._prefix = self._cache.take(len(self._plan.prefix))
+        self._prefix_is_stored = not self._plan.prefix
 
-    def _judged(self, request: Request) -> list[int]:
-        return [] if self.plan.lossless else request.draft
+    @property
+    def waiting(self) -> int:
+        """How many requests have not started."""
+        return len(self._waiting)
 
-    def _fed(self, request: Request) -> int:
+    @property
+    def busy(self) -> bool:
+        """Whether any request has not finished."""
+        return bool(self._waiting or self._searching)
+
+    def submit(self, requests: Sequence[Request]) -> None:
+        """Queue requests. Long ones had best come first, so that short ones fill the batch while they finish."""
+        self._waiting.extend((request, self._slots_needed(request)) for request in requests)
+
+    def step(self) -> Iterator[Generation]:
+        """Admit new requests or advance the search, and give the requests that have finished."""
+        count = self._admissible()
+        if count and (count * REFILL >= len(self._searching) or count == len(self._waiting)):
+            yield from self._admit([self._waiting.popleft()[0] for _ in range(count)])
+        elif len(self._searching) > len(self._finished):
+            self._clock.enter("search")
+            step = self._passes.step(self._search.inputs())
+            yield from map(self._finish, self._finished)  # while the device works
+            self._finished = self._search.advance(*step.wait())
+        elif self._finished:
+            yield from map(self._finish, self._finished)
+            self._finished = []
+        elif self._waiting:
+            raise torch.OutOfMemoryError("the cache cannot hold one clip with its token limit")
+
+    def _admissible(self) -> int:
+        count, free_slots = 0, self._cache.free
+        for _, needed in islice(self._waiting, len(self._free_sequences)):
+            free_slots -= needed
+            if free_slots < 0:
+                break
+            count += 1
+        return count
+
+    def _audio_tokens(self, request: Request) -> int:
+        return 0 if self._decoder.cache_spec.memory_frames else len(request.audio)
+
+    def _prefilled(self, request: Request) -> int:
         """How many tokens the prefill takes: all but the last, whose successor nobody asks for yet."""
-        return len(request.audio) + len(request.after) + len(self._judged(request)) - 1
+        return self._audio_tokens(request) + len(request.prompt_suffix) + len(request.draft) - 1
 
-    def _claim(self, request: Request) -> int:
-        return self._fed(request) + self.plan.beams * request.limit
+    def _slots_needed(self, request: Request) -> int:
+        return self._prefilled(request) + self._plan.beams * request.max_new_tokens
+
+    def _admit(self, requests: list[Request]) -> Iterator[Generation]:
+        self._clock.enter("verify" if any(request.draft for request in requests) else "prefill")
+        if not self._prefix_is_stored:
+            self._store_prefix()
+        sizes = [self._prefilled(request) for request in requests]
+        groups = batches(range(len(requests)), sizes, self._prefill_tokens, None)
+        started = (self._start([requests[at] for at in group]) for group in groups)
+        for group, download in one_behind(started):
+            yield from self._verify(group, download.wait()[0] if download else np.empty(0))
 
     def _store_prefix(self) -> None:
-        self.cache.clear()
-        self.prefix = self.cache.take(len(self.plan.before))
-        if len(self.prefix):
-            self.cache.assign([0], [self.prefix])
-            self._prefill(np.array(self.plan.before), [0], 0, np.array([len(self.prefix)]), np.array([0]), None)
+        self._cache.assign([0], [self._prefix])
+        counts = np.array([len(self._prefix)])
+        self._prefill(np.array(self._plan.prefix), [0], first_position=0, counts=counts, wanted=np.array([0]), audio=[])
+        self._prefix_is_stored = True
 
-    def _admit(self, requests: list[Request], judge: Judge) -> Iterator[Answer]:
-        sizes = [self._fed(request) for request in requests]
-        groups = batches(range(len(requests)), sizes, self.prefill_tokens, None)
-        for group, scored in one_behind(self._start([requests[at] for at in group]) for group in groups):
-            judged = np.cumsum([len(self._judged(clip.request)) for clip in group])
-            probabilities = np.split(scored.wait()[0] if scored else np.empty(0), judged[:-1])
-            rows, slots = list[int](), list[np.ndarray]()
-            for clip, of_draft in zip(group, probabilities, strict=True):
-                kept = judge(clip.request, of_draft) if len(of_draft) else 0
-                if kept is None:
-                    self._unseat(clip)
-                    yield Answer(clip.request, None, passes=1)
-                else:
-                    rows += range(clip.seat * self.plan.beams, (clip.seat + 1) * self.plan.beams)
-                    slots += self._begin_search(clip, kept)
-            if rows:
-                self.cache.assign(rows, slots)
-
-    def _start(self, requests: list[Request]) -> tuple[list[_Seated], Download | None]:
-        group, tokens, drafts = [], list[int](), list[int]()
+    def _start(self, requests: list[Request]) -> tuple[list[_Running], Download | None]:
+        """Begin the requests' prefill. The download holds the scores of their drafts' tokens, end to end."""
+        group, tokens, draft_tokens = [], list[int](), list[int]()
         for request in requests:
-            owned, draft = self.cache.take(self._claim(request)), self._judged(request)
-            slots = np.concatenate([self.prefix, owned[: self._fed(request)]])
-            group.append(_Seated(request, self.free_seats.pop(), owned, slots))
-            tokens += [self.llm.audio_token] * len(request.audio) + (request.after + draft)[:-1]
-            drafts += draft
-        rows = [clip.seat * self.plan.beams for clip in group]
-        self.cache.assign(rows, [clip.slots for clip in group])
-        counts = np.array([self._fed(request) for request in requests])
-        wanted = np.array([len(self._judged(request)) for request in requests])
-        hidden = self._prefill(np.array(tokens), rows, len(self.prefix), counts, wanted, requests)
-        if not drafts:
+            owned = self._cache.take(self._slots_needed(request))
+            slots = np.concatenate([self._prefix, owned[: self._prefilled(request)]])
+            group.append(_Running(request, self._free_sequences.pop(), owned, slots))
+            tokens += [self._decoder.audio_token] * self._audio_tokens(request)
+            tokens += (request.prompt_suffix + request.draft)[:-1]
+            draft_tokens += request.draft
+        audio = [request.audio for request in requests]
+        if self._decoder.cache_spec.memory_frames:
+            sequences = upload(np.array([running.sequence for running in group]), self._cache.device)
+            self._decoder.store_memory(audio, sequences, self._cache)
+            audio = []
+        fed = [running for running in group if self._prefilled(running.request)]
+        if not fed:
             return group, None
-        return group, Download(self.llm.probabilities(hidden, upload(np.array(drafts), self.cache.device)))
+        rows = [running.sequence * self._plan.beams for running in fed]
+        self._cache.assign(rows, [running.slots for running in fed])
+        states = self._prefill(
+            np.array(tokens),
+            rows,
+            first_position=len(self._prefix),
+            counts=np.array([self._prefilled(running.request) for running in fed]),
+            wanted=np.array([len(running.request.draft) for running in fed]),
+            audio=audio,
+        )
+        if not draft_tokens:
+            return group, None
+        on_device = upload(np.array(draft_tokens), self._cache.device)
+        return group, Download(self._decoder.head.score(states, on_device, self._verifier.token_scores))
 
     def _prefill(
         self,
@@ -123,35 +157,59 @@ class Scheduler:
         first_position: int,
         counts: np.ndarray,
         wanted: np.ndarray,
-        requests: list[Request] | None,
-    ) -> torch.Tensor:
-        """Feed `counts` tokens to each row, and return the states of its last `wanted`."""
-        cache, device, starts = self.cache, self.cache.device, starts_of(counts)
-        ids, token_rows = upload(tokens, device), upload(np.repeat(rows, counts), device)
-        positions = upload(ranges(np.full(len(rows), first_position), counts), device)
+        audio: list[Tensor],
+    ) -> Tensor:
+        """Feed `counts` tokens to each row, the first of them `audio`, and return the states of its last `wanted`."""
+        cache, starts = self._cache, starts_of(counts)
+        ids = upload(tokens, cache.device)
+        token_rows = upload(np.repeat(rows, counts), cache.device)
+        positions = upload(ranges(np.full(len(rows), first_position), counts), cache.device)
         cache.tokens[cache.table[token_rows, positions]] = ids
-        embedded = self.llm.embed(ids.masked_fill(ids == self.llm.audio_token, 0))
-        if requests:
-            audio_at = upload(ranges(starts, np.array([len(request.audio) for request in requests])), device)
-            embedded.index_copy_(0, audio_at, torch.cat([request.audio for request in requests]))
-        wanted_at = upload(ranges(starts + counts - wanted, wanted), device)
-        return self.passes.prefill(embedded, token_rows, positions, counts, wanted_at)
+        # The audio token need not be in the vocabulary.
+        embedded = self._decoder.embed(ids.masked_fill(ids == self._decoder.audio_token, 0))
+        if audio:
+            audio_at = upload(ranges(starts, np.array([len(one) for one in audio])), cache.device)
+            embedded.index_copy_(0, audio_at, torch.cat(audio))
+        wanted_at = upload(ranges(starts + counts - wanted, wanted), cache.device)
+        return self._passes.prefill(embedded, token_rows, positions, counts, wanted_at)
 
-    def _begin_search(self, clip: _Seated, kept: int) -> list[np.ndarray]:
+    def _verify(self, group: list[_Running], scores: np.ndarray) -> Iterator[Generation]:
+        """Give the requests whose drafts are accepted, and start a search for each of the others."""
+        ends = np.cumsum([len(running.request.draft) for running in group])
+        beams, rows, slots = self._plan.beams, list[int](), list[np.ndarray]()
+        for running, draft_scores in zip(group, np.split(scores, ends[:-1]), strict=True):
+            kept = self._verifier.kept_tokens(running.request, draft_scores) if len(draft_scores) else 0
+            if kept is None:
+                self._free(running)
+                yield Generation(running.request, None, passes=1)
+            else:
+                rows += range(running.sequence * beams, (running.sequence + 1) * beams)
+                slots += self._begin_search(running, kept)
+        if rows:
+            self._cache.assign(rows, slots)
+
+    def _begin_search(self, running: _Running, kept: int) -> list[np.ndarray]:
         """Search on from the cache that the prefill left. Returns each beam's slots."""
-        request, clip.kept = clip.request, kept
-        position = len(self.prefix) + len(request.audio) + len(request.after) + kept - 1
-        self.search.seat(clip.seat, (request.after + request.draft[:kept])[-1], position, request.limit, request.draft)
-        self.searching[clip.seat] = clip
+        request = running.request
+        running.kept = kept
+        position = len(self._prefix) + self._audio_tokens(request) + len(request.prompt_suffix) + kept - 1
+        limit = request.max_new_tokens
+        if max_positions := self._decoder.cache_spec.max_positions:
+            limit = min(limit, max_positions - position - 1)
+        last_token = (request.prompt_suffix + request.draft[:kept])[-1]
+        self._search.add(running.sequence, last_token, position, limit, request.hint)
+        self._searching[running.sequence] = running
         # The beams' slots alternate, so that a short answer stays within a small stretch of memory.
-        ahead = clip.owned[self._fed(request) :].reshape(-1, self.plan.beams).T
-        return [np.concatenate([clip.slots[:position], own]) for own in ahead]
+        ahead = running.owned[self._prefilled(request) :].reshape(-1, self._plan.beams).T
+        return [np.concatenate([running.slots[:position], own[:limit]]) for own in ahead]
 
-    def _finish(self, seat: int) -> Answer:
-        clip, found = self.searching.pop(seat), self.search.found(seat)
-        self._unseat(clip)
-        return Answer(clip.request, clip.request.draft[: clip.kept] + found.tokens, 1 + found.steps, found.truncated)
+    def _finish(self, sequence: int) -> Generation:
+        running = self._searching.pop(sequence)
+        found = self._search.result(sequence)
+        self._free(running)
+        tokens = running.request.draft[: running.kept] + found.tokens
+        return Generation(running.request, tokens, passes=1 + found.steps, truncated=found.truncated)
 
-    def _unseat(self, clip: _Seated) -> None:
-        self.cache.give_back(clip.owned)
-        self.free_seats.append(clip.seat)
+    def _free(self, running: _Running) -> None:
+        self._cache.give_back(running.owned)
+        self._free_sequences.append(running.sequence)

@@ -1,4 +1,4 @@
-"""Greedy and beam search over clips that come and go. Each clip has a seat, and a seat one cache row per beam.
+"""Greedy and beam search over sequences that come and go. A sequence has one cache row for each beam.
 
 It gives what `generate` gives with length penalty 1 and early stopping. Greedy search is its one-beam case.
 """
@@ -8,76 +8,101 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
+    """A finished sequence."""
+
     tokens: list[int]  # without the end token
     steps: int
     truncated: bool
 
 
 class BeamSearch:
-    def __init__(self, seats: int, beams: int, longest: int, end: int) -> None:
-        self.beams, self.end = beams, end
-        self.live = np.zeros(seats, bool)
-        self.position, self.steps, self.limit, self.ended = np.zeros((4, seats), np.int64)
-        self.scores = np.zeros((seats, beams), np.float32)
-        # At each step, each beam's token and the beam that it continues. Step 0 is the prompt's last token.
-        self.tokens, self.parents = np.zeros((2, seats, longest + 1, beams), np.int32)
-        self.best_score = np.zeros(seats, np.float32)
-        self.best = np.zeros((seats, 3), np.int64)  # the step and beam that it continues, and its last token
+    """Keeps the books on the host. The device is asked only for each beam's best few successors."""
 
-    def seat(self, seat: int, token: int, position: int, limit: int, draft: list[int]) -> None:
-        """Begin with `token`, which is not yet in the cache."""
-        self.live[seat] = True
-        self.position[seat], self.steps[seat], self.limit[seat], self.ended[seat] = position, 0, limit, 0
-        self.tokens[seat, 0], self.parents[seat, 0] = token, 0
-        self.scores[seat] = self.best_score[seat] = -np.inf
-        self.scores[seat, 0] = 0
-        self.best[seat] = 0, 0, self.end
+    def __init__(self, max_sequences: int, beams: int, max_steps: int, end_token: int) -> None:
+        self.beams = beams
+        self.end_token = end_token
+        self.live = np.zeros(max_sequences, bool)
+        self.position = np.zeros(max_sequences, np.int64)  # of the prompt's last token
+        self.steps = np.zeros(max_sequences, np.int64)
+        self.limit = np.zeros(max_sequences, np.int64)
+        self.ended = np.zeros(max_sequences, np.int64)  # how many hypotheses
+        self.scores = np.zeros((max_sequences, beams), np.float32)
+        # At each step, each beam's token and the beam that it continues. Step 0 is the prompt's last token.
+        self.tokens = np.zeros((max_sequences, max_steps + 1, beams), np.int32)
+        self.parents = np.zeros(self.tokens.shape, np.int32)
+        self.best_score = np.zeros(max_sequences, np.float32)
+        self.best = np.zeros((max_sequences, 3), np.int64)  # the step and beam that it continues, and its last token
+
+    def add(self, sequence: int, token: int, position: int, limit: int, hint: list[int]) -> None:
+        """Begin with `token`, which is not yet in the cache. This search has no use for a hint."""
+        self.live[sequence] = True
+        self.position[sequence] = position
+        self.limit[sequence] = limit
+        self.steps[sequence] = 0
+        self.ended[sequence] = 0
+        self.tokens[sequence, 0] = token
+        self.parents[sequence, 0] = 0
+        self.scores[sequence] = -np.inf
+        self.scores[sequence, 0] = 0
+        self.best_score[sequence] = -np.inf
+        self.best[sequence] = 0, 0, self.end_token
 
     def inputs(self) -> np.ndarray:
-        seats = np.flatnonzero(self.live)
-        steps, first_rows = self.steps[seats], seats[:, None] * self.beams
-        inputs = np.empty((4, len(seats), self.beams), np.int64)
-        inputs[0] = self.tokens[seats, steps]
+        """The next step's, as `Passes.step` takes them."""
+        live = np.flatnonzero(self.live)
+        steps = self.steps[live]
+        first_rows = live[:, None] * self.beams
+        inputs = np.empty((4, len(live), self.beams), np.int64)
+        inputs[0] = self.tokens[live, steps]
         inputs[1] = first_rows + np.arange(self.beams)
-        inputs[2] = first_rows + self.parents[seats, steps]
-        inputs[3] = (self.position[seats] + steps)[:, None]
+        inputs[2] = first_rows + self.parents[live, steps]
+        inputs[3] = (self.position[live] + steps)[:, None]
         return inputs.reshape(4, -1)
 
     def advance(self, scores: np.ndarray, tokens: np.ndarray) -> list[int]:
-        """Take the step's results, and return the seats that have finished."""
-        seats = np.flatnonzero(self.live)
-        count, beams, each = len(seats), self.beams, np.arange(len(seats))[:, None]
-        steps = self.steps[seats] + 1
-        totals = (self.scores[seats, :, None] + scores.reshape(count, beams, -1)).reshape(count, -1)
-        order = np.argsort(-totals, 1, kind="stable")[:, : 2 * beams]
-        totals, parents = totals[each, order], order // scores.shape[1]
-        tokens = tokens.reshape(count, -1)[each, order]
+        """Take the step's results, and return the sequences that have finished."""
+        live = np.flatnonzero(self.live)
+        beams = self.beams
+        each = np.arange(len(live))[:, None]
+        steps = self.steps[live] + 1
 
-        at_limit = steps >= self.limit[seats]
-        ending = (tokens[:, :beams] == self.end) | at_limit[:, None]
+        # The best candidates of each sequence, over all of its beams.
+        totals = (self.scores[live, :, None] + scores.reshape(len(live), beams, -1)).reshape(len(live), -1)
+        order = np.argsort(-totals, 1, kind="stable")[:, : 2 * beams]
+        totals = totals[each, order]
+        parents = order // scores.shape[1]
+        tokens = tokens.reshape(len(live), -1)[each, order]
+
+        # The first of those that end here may be the best hypothesis so far.
+        at_limit = steps >= self.limit[live]
+        ending = (tokens[:, :beams] == self.end_token) | at_limit[:, None]
         first = ending.argmax(1)[:, None]
         mean_score = np.where(ending.any(1), totals[each, first][:, 0] / steps.astype(np.float32), -np.inf)
-        better = mean_score > self.best_score[seats]
-        self.best_score[seats[better]] = mean_score[better]
-        self.best[seats[better]] = np.column_stack([steps - 1, parents[each, first], tokens[each, first]])[better]
-        self.ended[seats] += ending.sum(1)
+        better = mean_score > self.best_score[live]
+        self.best_score[live[better]] = mean_score[better]
+        self.best[live[better]] = np.column_stack([steps - 1, parents[each, first], tokens[each, first]])[better]
+        self.ended[live] += ending.sum(1)
 
-        going = np.argsort(tokens == self.end, 1, kind="stable")[:, :beams]
-        self.scores[seats], self.steps[seats] = totals[each, going], steps
-        self.tokens[seats, steps], self.parents[seats, steps] = tokens[each, going], parents[each, going]
-        done = self.ended[seats] >= beams
+        # The best of the others go on.
+        going = np.argsort(tokens == self.end_token, 1, kind="stable")[:, :beams]
+        self.steps[live] = steps
+        self.scores[live] = totals[each, going]
+        self.tokens[live, steps] = tokens[each, going]
+        self.parents[live, steps] = parents[each, going]
+        done = self.ended[live] >= beams
         if beams > 1:  # scores only fall, so a beam that would lose even at the limit's length cannot win
-            done |= self.best_score[seats] >= self.scores[seats, 0] / self.limit[seats]
-        self.live[seats[done]] = False
-        return seats[done].tolist()
+            done |= self.best_score[live] >= self.scores[live, 0] / self.limit[live]
+        self.live[live[done]] = False
+        return live[done].tolist()
 
-    def found(self, seat: int) -> Found:
-        step, beam, last = self.best[seat].tolist()
-        tokens = [] if last == self.end else [last]
-        for choices, parents in zip(
-            self.tokens[seat, step:0:-1].tolist(), self.parents[seat, step:0:-1].tolist(), strict=True
-        ):
-            tokens.append(choices[beam])
+    def result(self, sequence: int) -> SearchResult:
+        """A finished sequence's best hypothesis."""
+        step, beam, last = self.best[sequence].tolist()
+        truncated = last != self.end_token
+        backwards = [last] if truncated else []
+        choices = self.tokens[sequence, step:0:-1].tolist()
+        for tokens, parents in zip(choices, self.parents[sequence, step:0:-1].tolist(), strict=True):
+            backwards.append(tokens[beam])
             beam = parents[beam]
-        return Found(tokens[::-1], int(self.steps[seat]), last != self.end)
+        return SearchResult(backwards[::-1], int(self.steps[sequence]), truncated)

@@ -90,6 +90,7 @@ class Sweep:
             gc.freeze()  # no later collection, least of all inside the clock, walks the libraries and the model
             atexit.register(gc.unfreeze)  # or Triton's bindings report leaks
         system = self._system[1]
+        job.model.attach_drafter(system)
         self._load_s = time.perf_counter() - began
         return system
 

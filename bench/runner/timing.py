@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +22,8 @@ Advance = Callable[[float, float], None]  # seconds of audio done, and the share
 
 @dataclass
 class Timed:
+    """One decoding of some clips."""
+
     pieces: list[list[Piece]]  # of each clip
     stage_s: dict[str, float]
     warm_up_s: float
@@ -29,18 +32,26 @@ class Timed:
     waited_s: float  # for a core, inside the clock
 
 
+class _Span(NamedTuple):
+    clip: int
+    start: int  # in samples
+    stop: int
+
+
 class Timer:
     """Decodes one job's clips. When memory runs out it halves the batch, for the rest of the job."""
 
     def __init__(self, system: System, config: RunConfig) -> None:
-        self.system, self.config = system, config
+        self.system = system
+        self.config = config
         self.shrunk = False
 
     def decode(self, waves: Sequence[np.ndarray], advance: Advance = lambda *_: None) -> Timed:
         """An empty wave, as an unreadable clip has, gets no pieces and takes no time."""
         advance(0, sum(not len(wave) for wave in waves))
         if not any(map(len, waves)):
-            return Timed([[] for _ in waves], {}, 0.0, 0, 0, 0.0)
+            nothing: list[list[Piece]] = [[] for _ in waves]
+            return Timed(nothing, stage_s={}, warm_up_s=0.0, batch_size=0, peak_memory_bytes=0, waited_s=0.0)
         while True:
             self._in_flight = self.config.batch_limit or len(waves)
             try:
@@ -53,30 +64,52 @@ class Timer:
             self.system.release()
             if self._in_flight == 1:
                 raise UserError("out of memory with one clip at a time: lower model.max_clip_s or decoding.num_beams")
-            self.config, self.shrunk = replace(self.config, batch_size=self._in_flight // 2), True
+            self.config = replace(self.config, batch_size=self._in_flight // 2)
+            self.shrunk = True
 
     def _attempt(self, waves: Sequence[np.ndarray], advance: Advance) -> Timed:
-        clock, longest = Clock(self.system.device), (self.config.model.max_clip_s or np.inf) * SAMPLE_RATE
-        spans = [(clip, 0, len(wave)) for clip, wave in enumerate(waves) if 0 < len(wave) <= longest]
-        for clip, wave in enumerate(waves):
-            if len(wave) > longest:
-                clock.enter("cut")
-                spans += [(clip, *span) for span in cut_at_pauses(wave, longest / SAMPLE_RATE)]
-        clock.stop()
-        spans.sort()
-        parts = [waves[clip][start:stop] for clip, start, stop in spans]
+        system, clock = self.system, Clock(self.system.device)
+        spans = self._spans(waves, clock)
+        parts = [waves[span.clip][span.start : span.stop] for span in spans]
+        self._in_flight = min(self.config.batch_limit or len(parts), len(parts))  # should warm-up itself run out
+
         began = time.perf_counter()
-        self._in_flight = self.system.prepare(parts, self.config)
+        drafting = system.drafter.prepare(parts, self.config) if system.drafter else 0
+        self._in_flight = system.prepare(parts, self.config) or drafting
         warm_up_s = time.perf_counter() - began
 
-        transcripts, waited_before_s = {}, waited_s()
+        transcripts = {}
+        waited_before_s = waited_s()
         clock.enter("other")
-        for at, transcript in self.system.transcribe(parts, self.config, clock):
+        for at, transcript in system.transcribe(parts, self.config, clock):
             transcripts[at] = transcript
-            advance(len(parts[at]) / SAMPLE_RATE, len(parts[at]) / len(waves[spans[at][0]]))
+            advance(len(parts[at]) / SAMPLE_RATE, len(parts[at]) / len(waves[spans[at].clip]))
         clock.stop()
         waited = waited_s() - waited_before_s
+
         pieces: list[list[Piece]] = [[] for _ in waves]
-        for at, (clip, start, stop) in enumerate(spans):
-            pieces[clip].append(Piece(start, stop, transcripts[at]))
-        return Timed(pieces, dict(clock.stage_s), warm_up_s, self._in_flight, used_bytes(self.system.device), waited)
+        for at, span in enumerate(spans):
+            pieces[span.clip].append(Piece(span.start, span.stop, transcripts[at]))
+        return Timed(
+            pieces,
+            stage_s=dict(clock.stage_s),
+            warm_up_s=warm_up_s,
+            batch_size=self._in_flight,
+            peak_memory_bytes=used_bytes(system.device),
+            waited_s=waited,
+        )
+
+    def _spans(self, waves: Sequence[np.ndarray], clock: Clock) -> list[_Span]:
+        """What the model gets: each clip whole, or in pieces if it is too long. Cutting is on the clock."""
+        max_samples = (self.config.model.max_clip_s or np.inf) * SAMPLE_RATE
+        spans = []
+        for clip, wave in enumerate(waves):
+            if len(wave) > max_samples:
+                clock.enter("cut")
+                spans += [
+                    _Span(clip, start, stop) for start, stop in cut_at_pauses(wave, self.system.piece_s(self.config))
+                ]
+            elif len(wave):
+                spans.append(_Span(clip, 0, len(wave)))
+        clock.stop()
+        return spans

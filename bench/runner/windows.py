@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from bench.config.choices import EngineName
 from bench.config.run import RunConfig
 from bench.data.clips import Clip
-from bench.engine.stock import BATCH_SIZE
+from bench.decoding.batchwise import LEADERBOARD_BATCH_SIZE
 from bench.records import SAMPLE_RATE
 
 
 def rows_together(config: RunConfig) -> int:
     """How many consecutive rows must never be parted: the leaderboard's results depend on which share a batch."""
-    return (config.batch_limit or BATCH_SIZE) if config.engine == EngineName.transformers else 1
+    return (config.batch_limit or LEADERBOARD_BATCH_SIZE) if config.engine == EngineName.transformers else 1
 
 
 def in_windows(clips: Iterable[Clip], window_s: float, config: RunConfig) -> Iterator[list[Clip]]:

@@ -24,6 +24,7 @@ class Clock:
         self._since = 0.0
 
     def enter(self, stage: str | None) -> None:
+        """Count the time from now on toward this stage, or toward none."""
         if stage == self._stage:
             return
         if self._device.type == "cuda":
@@ -31,7 +32,8 @@ class Clock:
         now = time.perf_counter()
         if self._stage is not None:
             self.stage_s[self._stage] += now - self._since
-        self._stage, self._since = stage, now
+        self._stage = stage
+        self._since = now
 
     def stop(self) -> float:
         """Stop, and return the total."""

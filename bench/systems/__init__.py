@@ -1,1 +1,1 @@
-"""Model families behind one narrow protocol."""
+"""Model families behind one narrow protocol, a folder for each."""

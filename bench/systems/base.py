@@ -1,54 +1,113 @@
 """What the runner asks of a model family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import ClassVar
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from bench.config.checks import for_method
+from bench.config.choices import Method
 from bench.config.run import RunConfig, TaskConfig
+from bench.data.pauses import cut_at_pauses
+from bench.decoding.ctc import Draft
 from bench.errors import UserError
-from bench.records import Transcript
+from bench.records import SAMPLE_RATE, Transcript
 from bench.runtime.clock import Clock
 from bench.systems.source import Source
 
 HOUR_S = 3600.0
 
 
+@dataclass
+class NoOptions:
+    """The `Options` of a family that has no settings of its own."""
+
+
 class System(ABC):
+    """A loaded model. The class stands for its family, and answers what can be known without weights."""
+
     methods: ClassVar[tuple[str, ...]]  # the default first
+    Options: ClassVar[type] = NoOptions  # a dataclass of what `model.options` may hold
+    takes_drafter: ClassVar[bool] = False  # `transcribe` uses `self.drafter` if there is one
     parameters = 0
+    drafter: "Drafter | None" = None
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         """Subclasses load their weights here."""
-        self.source, self.device, self.dtype = source, device, dtype
+        self.source = source
+        self.device = device
+        self.dtype = dtype
+        self.notes: list[str] = []  # what a reader of its runs must know
 
     @classmethod
     def resolve(cls, source: Source, config: RunConfig) -> RunConfig:
         """Fill in what the model decides, and refuse what it cannot do. Runs before any weights are fetched."""
-        method = cls.methods[0] if config.decoding.method == "auto" else config.decoding.method
+        method = cls.methods[0] if config.decoding.method == Method.auto else config.decoding.method
         if method not in cls.methods:
             raise UserError(f"{source.name} cannot do decoding={method}; it has {', '.join(cls.methods)}")
-        model = replace(config.model, max_clip_s=config.model.max_clip_s or cls.max_clip_s(source, config))
-        return cls.check(source, replace(config, model=model, decoding=for_method(config.decoding, method)))
+        decoding = for_method(config.decoding, method)
+        if decoding.drafter and cls.takes_drafter:
+            decoding = replace(decoding, draft=None)
+        else:
+            decoding = replace(decoding, drafter=None, drafter_revision=None)
+        options = cls.options(config)
+        model = replace(
+            config.model,
+            max_clip_s=config.model.max_clip_s or cls.max_clip_s(source, config),
+            options={key: getattr(options, key) for key in config.model.options},
+        )
+        return cls.check(source, replace(config, model=model, decoding=decoding))
 
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:
-        """The family's own part of `resolve`."""
+        """The family's own part of `resolve`. This one is for a model that takes no prompt and has no draft head."""
         if config.task != TaskConfig() or config.model.system_prompt:
             raise UserError(f"{source.name} takes no prompt, so it has only task=asr with no options")
-        return replace(config, decoding=replace(config.decoding, draft=None))
+        return config.with_decoding(draft=None)
+
+    @classmethod
+    def options(cls, config: RunConfig) -> Any:
+        """`model.options` as the family's `Options`."""
+        known = [field.name for field in fields(cls.Options)]
+        if unknown := sorted(config.model.options.keys() - set(known)):
+            offered = f"its options are {', '.join(known)}" if known else "it has no options"
+            raise UserError(f"the family {cls.__name__} has no model.options.{unknown[0]}; {offered}")
+        try:
+            return OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(cls.Options), config.model.options))
+        except OmegaConfBaseException as error:
+            raise UserError(f"model.options.{error.full_key}: {str(error).splitlines()[0]}") from error
+
+    @classmethod
+    def has_ctc_head(cls) -> bool:
+        """Whether it has `decoding=ctc` by itself, and so can draft."""
+        return Method.ctc in cls.methods
+
+    @classmethod
+    def languages(cls, source: Source) -> Collection[str] | None:
+        """The languages that it can draft in, or None if the checkpoint does not tell."""
+        return source.card_languages
 
     @classmethod
     def max_clip_s(cls, source: Source, config: RunConfig) -> float:
         """The length above which a recording is cut, unless the user sets one."""
         return 30.0
 
+    def piece_s(self, config: RunConfig) -> float:
+        """The longest piece of a recording that is cut."""
+        return config.model.max_clip_s or self.max_clip_s(self.source, config)
+
+    @classmethod
+    def encoded_s(cls, source: Source, durations_s: np.ndarray) -> np.ndarray:
+        """The audio that the model works on for each clip, padding included. Tunings estimate its cost from this."""
+        return durations_s
+
     def window_s(self, config: RunConfig) -> float:
-        """How much audio to hand over at once: enough to batch well, and about a minute's work at most."""
+        """How much audio to hand over at once: enough to batch well, and a few minutes' work at most."""
         if self.device.type == "cuda":
             return 2 * HOUR_S * min(1, (config.batch_limit or 16) / 16)
         return float(np.clip(2e11 / max(1, self.parameters), 120, HOUR_S))
@@ -63,5 +122,47 @@ class System(ABC):
     ) -> Iterator[tuple[int, Transcript]]:
         """Each clip's position and transcript, in any order. `clock.enter` names the stages."""
 
+    def reference(self, wave: np.ndarray, config: RunConfig) -> Transcript:
+        """What stock transformers makes of this clip alone, by none of the code that `transcribe` runs."""
+        raise UserError(f"the family {type(self).__name__} has no reference to be checked against")
+
     def release(self) -> None:  # noqa: B027
         """Free what `prepare` allocated."""
+
+
+@dataclass
+class Drafter:
+    """A CTC model that drafts for another model."""
+
+    system: System
+    config: RunConfig  # its own, with `decoding=ctc`
+    weights_key: tuple
+
+    def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
+        """As `System.prepare`. `config` is the main model's."""
+        return self.system.prepare(self._pieces(waves)[1], replace(self.config, batch_size=config.batch_size))
+
+    def draft(self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock) -> list[Draft]:
+        """A draft for each clip, on the main model's clock."""
+        clock.enter("draft")
+        owners, pieces = self._pieces(waves)
+        own_config = replace(self.config, batch_size=config.batch_size)
+        transcripts = dict(self.system.transcribe(pieces, own_config, Clock(self.system.device)))
+        drafts = [Draft("", 0.0)] * len(waves)
+        for at, clip in enumerate(owners):
+            text, entropy = transcripts[at].text, transcripts[at].entropy
+            if entropy is None:
+                raise UserError(f"{self.system.source.name} cannot draft: its transcripts have no entropy")
+            drafts[clip] = Draft(f"{drafts[clip].text} {text}".strip(), max(drafts[clip].entropy, entropy))
+        return drafts
+
+    def _pieces(self, waves: Sequence[np.ndarray]) -> tuple[list[int], list[np.ndarray]]:
+        """The main model may take longer clips than the drafter. Gives each piece's clip, and the pieces."""
+        max_samples = (self.config.model.max_clip_s or np.inf) * SAMPLE_RATE
+        owners, pieces = [], []
+        for clip, wave in enumerate(waves):
+            too_long = len(wave) > max_samples
+            for start, stop in cut_at_pauses(wave, self.system.piece_s(self.config)) if too_long else [(0, len(wave))]:
+                owners.append(clip)
+                pieces.append(wave[start:stop])
+        return owners, pieces

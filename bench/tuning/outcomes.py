@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bench.config.run import DecodingConfig
-from bench.decoding.cascade import may_pass_gate
+from bench.decoding.rules import may_pass_gate, passes_gate, passes_verifier
 from bench.records import ROUTES
 from bench.scoring.sessions import scored_pairs
 from bench.scoring.wer import Scorer
@@ -59,7 +59,7 @@ class Outcomes:
         self._searched: dict[float, np.ndarray] = {}
 
     def gated(self, ctc_threshold: float) -> np.ndarray:
-        return self.may_gate & (self.entropies <= ctc_threshold)
+        return self.may_gate & passes_gate(self.entropies, ctc_threshold)
 
     def confidences(self) -> np.ndarray:
         """The weakest token's probability, of each clip that has a draft."""
@@ -68,7 +68,7 @@ class Outcomes:
     def kept(self, confidence_threshold: float) -> np.ndarray:
         """How many draft tokens each clip's search starts from, or ACCEPTED."""
         kept = np.where(self.tokens > 0, ACCEPTED, 0)
-        failing = np.flatnonzero(self.lows < confidence_threshold)
+        failing = np.flatnonzero(~passes_verifier(self.lows, confidence_threshold))
         first = failing[np.diff(self.low_owners[failing], prepend=-1) != 0]
         kept[self.low_owners[first]] = self.low_places[first] if self.resumes else 0
         return kept

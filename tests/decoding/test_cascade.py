@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from transformers import AutoConfig, AutoTokenizer
 
-from bench.decoding.cascade import verified_tokens
-from bench.decoding.prompts import Prompt
+from bench.decoding.rules import verified_tokens
 from bench.errors import UserError
+from bench.systems.granite.prompts import Prompt
 from tests.clips import read_clips
 from tests.models import MINI, PLUS, configured
 
@@ -33,6 +33,22 @@ def test_the_stock_engine_lets_padding_in_as_the_leaderboard_does(mini, speech):
     assert abs(padded.entropy - alone.entropy) > 0.01
 
 
+def test_the_stock_engine_cuts_the_bpe_heads_padded_windows_off(mini, speech, monkeypatch):
+    steps = []
+    monkeypatch.setattr(
+        "bench.systems.granite.heads.peaks", lambda _, counts: steps.append(counts) or [0.0] * len(counts)
+    )
+    mini.decode([speech[0][:16_000], speech[0][:48_000]], "decoding=ctc decoding.draft=bpe engine=transformers")
+    assert steps[-1].tolist() == [13, 38]
+
+
+def test_the_miniature_follows_a_long_recording_by_default(mini):
+    clips = [*read_clips("bundled:demo", "clean").values()][:10]
+    pause = np.zeros(8_000, np.float32)
+    (pieces,) = mini.timed([np.concatenate([part for clip in clips for part in (clip, pause)])], "decoding=ctc").pieces
+    assert len(pieces) > 3 and max(piece.stop - piece.start for piece in pieces) <= 160_000
+
+
 def test_both_thresholds_are_inclusive(mini, speech):
     asked = "decoding=speculative decoding.ctc_threshold={!r} decoding.confidence_threshold={!r}"
     (seen,) = mini.decode(speech[:1], asked.format(-1, 0))
@@ -47,14 +63,14 @@ def test_both_thresholds_are_inclusive(mini, speech):
 
 
 def test_an_empty_draft_is_never_final(mini, speech, monkeypatch):
-    monkeypatch.setattr("bench.decoding.cascade.Cascade._spell", lambda *_: " ")
+    monkeypatch.setattr("bench.systems.granite.heads.spell", lambda *_: " ")
     found = mini.decode(speech[:2], "decoding=speculative decoding.ctc_threshold=99 decoding.confidence_threshold=0")
     assert outcomes(found) == [("fallback", text, "") for text in mini.texts(speech[:2])]
 
 
 def test_verify_end_rejects_a_draft_that_is_cut_off(mini, speech, monkeypatch):
     (whole,) = mini.texts(speech[:1])
-    monkeypatch.setattr("bench.decoding.cascade.Cascade._spell", lambda *_: " ".join(whole.split()[:3]))
+    monkeypatch.setattr("bench.systems.granite.heads.spell", lambda *_: " ".join(whole.split()[:3]))
     asked = "decoding=speculative decoding.ctc_threshold=-1 decoding.fallback=resume"
     assert mini.decode(speech[:1], asked)[0].route == "verify"
     assert outcomes(mini.decode(speech[:1], f"{asked} decoding.verify_end=true"))[0][:2] == ("fallback", whole)
@@ -108,7 +124,7 @@ def test_a_draft_that_cannot_be_the_answer_is_refused(plus, method, task):
         (
             MINI,
             "task.spoken_language=French",
-            "USER: The speech is in French. Transcribe it exactly; do not translate. @can",
+            "USER: @The speech is in French. Transcribe it exactly; do not translate. can",
         ),
         (
             PLUS,

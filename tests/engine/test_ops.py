@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 
 from bench.engine.ops import plain
 from bench.engine.packing import ranges
@@ -43,7 +44,6 @@ def test_row_operations(random, dtype, width):
         "silu_linear": (x, weight, bias),
         "glu_linear": (x, weight, bias),
         "swiglu_linear": (x, weight),
-        "float_linear": (x, weight),
     }.items():
         assert_near(getattr(fused, name)(*arguments), getattr(plain, name)(*exact(*arguments)), dtype)
 
@@ -51,24 +51,37 @@ def test_row_operations(random, dtype, width):
 @pytest.mark.parametrize("dim", [32, 128])
 def test_frame_operations(random, dtype, dim):
     counts = np.array([1, 265, 3, 64])
-    ours, theirs = (ops.Frames.of(counts, 200, 15, DEVICE) for ops in (fused, plain))
+    ours, theirs = (ops.frame_layout(counts, 200, 15, DEVICE) for ops in (fused, plain))
     qkv, distances = random(counts.sum(), 3, 2, dim), random(399, dim)
     assert_near(ours.attend(qkv, distances), theirs.attend(*exact(qkv, distances)), dtype)
+    assert_near(ours.attend(qkv, None), theirs.attend(qkv.double(), None), dtype)
     x, taps, bias = (random(counts.sum(), 96), random(15, 96, dtype=torch.float32), random(96, dtype=torch.float32))
     assert_near(ours.convolve(x, taps, bias), theirs.convolve(*exact(x, taps, bias)), dtype)
 
 
 @pytest.mark.parametrize("tiled", [True, False])
-@pytest.mark.parametrize(("heads", "kv_heads", "dim"), [(8, 2, 128), (3, 1, 32), (2, 2, 64)])
-def test_attention_over_the_cache(random, dtype, tiled, heads, kv_heads, dim):
+@pytest.mark.parametrize(
+    ("heads", "kv_heads", "dim", "rotates"), [(8, 2, 128, True), (3, 1, 32, True), (2, 2, 64, False)]
+)
+def test_attention_over_the_cache(random, dtype, tiled, heads, kv_heads, dim, rotates):
     counts, first = np.array([1, 19, 2]), np.array([0, 60, 140])
     table = torch.from_numpy(np.random.default_rng(0).permutation(450).reshape(3, 150)).to(DEVICE, torch.int32)
     rows, positions = (torch.from_numpy(a).to(DEVICE) for a in (np.repeat([2, 0, 1], counts), ranges(first, counts)))
     angles = random(150, dim // 2, dtype=torch.float32)
-    rotation = torch.stack([angles.cos(), angles.sin()], 1)
+    rotation = torch.stack([angles.cos(), angles.sin()], 1) if rotates else None
     tensors = [random(counts.sum(), heads + 2 * kv_heads, dim), random(450, kv_heads, dim), random(450, kv_heads, dim)]
     copies = exact(*tensors)
     wanted = plain.Tokens(table, rows, positions).attend(*copies, rotation, 0.1)
     found = fused.Tokens(table, rows, positions, counts if tiled else None).attend(*tensors, rotation, 0.1)
     for ours, theirs in zip([found, *tensors[1:]], [wanted, *copies[1:]], strict=True):
         assert_near(ours, theirs, dtype)
+
+
+@pytest.mark.parametrize("owners", [[0, 0, 1, 1, 3, 3], [2] * 19 + [0] + [1] * 3, [1, 0, 1]])
+def test_attention_over_memories(random, dtype, owners):
+    sequences = torch.tensor(owners, device=DEVICE)
+    queries, memory = random(len(owners), 2, 64), random(4, 2, 2, 75, 64)
+    keys, values = memory[sequences].double().unbind(1)
+    wanted = F.scaled_dot_product_attention(queries[:, :, None].double(), keys, values).flatten(1)
+    for ops in (plain, fused):
+        assert_near(ops.memory_layout(sequences).attend(queries, memory), wanted, dtype)

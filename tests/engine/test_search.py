@@ -6,33 +6,45 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench.decoding.ctc import collapse, peaks
+from bench.decoding.verifiers import token_probability
 from bench.engine import packed
-from bench.engine.heads import LANE, collapse, top_tokens
+from bench.engine.heads import LANE, top_tokens
 from bench.engine.lossless import LosslessSearch
+from bench.engine.ops import plain
 from bench.engine.passes import Passes
 from bench.engine.protocol import Plan, Request
-from bench.engine.stock import StockEngine
 from bench.runtime.clock import Clock
+from bench.systems.granite.stock import StockGenerator
 from tests.models import Loaded, random_granite
 
 END = 1
 
 
 @pytest.fixture(scope="module")
-def engines(tmp_path_factory, device):
+def system(tmp_path_factory, device):
     """Nine tokens, so that answers end at all lengths and beams overtake each other."""
-    folder = random_granite(
-        tmp_path_factory.mktemp("tiny") / "model", text={"vocab_size": 9}, tie_word_embeddings=False
-    )
-    checkpoint = Loaded(folder, device).system.checkpoint
-    return packed.PackedEngine(checkpoint), StockEngine(checkpoint)
+    folder = tmp_path_factory.mktemp("tiny") / "model"
+    return Loaded(random_granite(folder, text={"vocab_size": 9}, tie_word_embeddings=False), device).system
 
 
-@torch.inference_mode()
-def answers(engine, requests, plan, judge):
-    engine.prepare([np.zeros(16_000, np.float32)] * len(requests), 8, [20] * len(requests), plan)
-    found = list(engine.answer(requests, plan, judge, Clock(engine.device)))
-    return {answer.request.clip: (answer.tokens, answer.truncated) for answer in found}
+class FirstTokenDecides:
+    token_scores = staticmethod(token_probability)
+
+    def kept_tokens(self, request, scores):
+        return None if scores[0] > 0.5 else int(scores.argmin())
+
+
+def answers(generator, requests):
+    """Requests join while earlier ones are still searching."""
+    found = []
+    for request in requests:
+        generator.submit([request])
+        if request.clip % 2:
+            found += generator.step()
+    while generator.busy:
+        found += generator.step()
+    return {generation.request.clip: (generation.tokens, generation.truncated) for generation in found}
 
 
 @settings(max_examples=30)
@@ -41,29 +53,29 @@ def answers(engine, requests, plan, judge):
     beams=st.integers(1, 4),
     penalty=st.sampled_from([1.0, 1.0, 2.0]),
     batch_size=st.sampled_from([1, 2, None]),
-    before=st.sampled_from([(), (3, 4)]),
+    prefix=st.sampled_from([(), (3, 4)]),
     lossless=st.booleans(),
 )
-def test_search_gives_what_generate_gives(engines, device, seed, beams, penalty, batch_size, before, lossless):
-    rng, beams = np.random.default_rng(seed), 1 if lossless else beams
+@torch.inference_mode()
+def test_search_gives_what_generate_gives(system, device, seed, beams, penalty, batch_size, prefix, lossless):
+    rng = np.random.default_rng(seed)
     requests = [
         Request(
             clip,
             torch.from_numpy(rng.normal(0, 0.1, (rng.integers(1, 9), 256))).to(device, torch.float32),
-            rng.integers(3, 9, rng.integers(1, 4)).tolist(),
-            int(rng.integers(1, 14)),
-            rng.integers(3, 9, rng.integers(0, 6)).tolist(),
+            prompt_suffix=rng.integers(3, 9, rng.integers(1, 4)).tolist(),
+            max_new_tokens=int(rng.integers(1, 14)),
+            **{"hint" if lossless else "draft": rng.integers(3, 9, rng.integers(0, 6)).tolist()},
         )
         for clip in range(5)
     ]
-
-    def judge(request, probabilities):
-        return 0 if lossless else None if probabilities[0] > 0.5 else int(probabilities.argmin())
-
-    plan = Plan(before, END, batch_size, "char", True, beams, penalty, lossless)
-    alone = Plan(before, END, 1, "char", True, beams, penalty)
-    wanted = {request.clip: answers(engines[1], [request], alone, judge)[request.clip] for request in requests}
-    assert answers(engines[0], requests, plan, judge) == wanted
+    plan = Plan(END, prefix, batch_size, 1 if lossless else beams, penalty, lossless)
+    wanted = {}
+    for request in requests:
+        wanted |= answers(StockGenerator(system.stock, plan, FirstTokenDecides(), Clock(device)), [request])
+    room, engine = np.full(len(requests), 16), system.packed.engine
+    engine.reserve(packed.Demand(room, room, room, room, encoder_values=0, waiting_values=0), plan, plain)
+    assert answers(engine.scheduler(FirstTokenDecides(), Clock(device)), requests) == wanted
 
 
 @given(
@@ -73,7 +85,7 @@ def test_search_gives_what_generate_gives(engines, device, seed, beams, penalty,
 )
 def test_no_draft_changes_the_lossless_answer(truth, draft, limit):
     search, wanted = LosslessSearch(32, END), [*truth, END]
-    search.seat(0, 9, 0, limit, draft)
+    search.add(0, 9, 0, limit, draft)
     while search.live:
         tokens, _, _, positions = search.inputs()
         assert positions.max() < limit  # the slots that were reserved
@@ -82,7 +94,7 @@ def test_no_draft_changes_the_lossless_answer(truth, draft, limit):
         )
         best = [wanted[at] if right and at < len(wanted) else 7 for at, right in zip(positions, on_track, strict=True)]
         search.advance(None, np.array(best)[:, None])
-    found = search.found(0)
+    found = search.result(0)
     assert (found.tokens, found.truncated) == (truth[:limit], len(truth) >= limit)
 
 
@@ -92,10 +104,21 @@ def test_a_small_cache_changes_only_the_order_of_work(mini, speech, monkeypatch)
     mini.system.release()
     monkeypatch.setattr(packed, "free_bytes", lambda device: 0)
     assert mini.texts(speech, asked) == wanted
-    cache = mini.system.engines["packed"].passes.cache
+    cache = mini.system.packed.engine.passes.cache
     assert cache.slots < 1500
-    assert cache.free == cache.slots - len(mini.system.engines["packed"].passes.plan.before)
+    assert cache.free == cache.slots - len(mini.system.packed.engine.passes.plan.prefix)
     mini.system.release()
+
+
+def test_little_memory_holds_fewer_cross_attention_memories(whisper, speech, monkeypatch):
+    waves = [wave[:12_000] for wave in speech[:4]]
+    wanted = whisper.texts(waves)
+    whisper.system.release()
+    monkeypatch.setattr(packed, "free_bytes", lambda device: 0)
+    timed = whisper.timed(waves)
+    assert timed.batch_size == 1
+    assert [piece.transcript.text for (piece,) in timed.pieces] == wanted
+    whisper.system.release()
 
 
 def test_a_rejected_clip_is_prefilled_once_and_only_its_draft_is_scored(mini, speech, monkeypatch):
@@ -116,4 +139,6 @@ def test_top_tokens_is_topk(seed, lanes, count):
 
 def test_repeats_merge_within_a_clip_but_not_across_a_blank_or_clips():
     path = np.array([5, 5, 0, 5, 7, 7, 0, 0])
-    assert collapse(path, np.arange(8.0), np.array([5, 1, 2])) == ([[5, 5, 7], [7], []], [4.0, 5.0, 7.0])
+    counts = np.array([5, 1, 2])
+    assert collapse(path, counts, blank=0) == [[5, 5, 7], [7], []]
+    assert peaks(np.arange(8.0), counts) == [4.0, 5.0, 7.0]

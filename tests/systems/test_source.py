@@ -9,7 +9,7 @@ import pytest
 
 from bench.config.run import ModelConfig
 from bench.errors import UserError
-from bench.systems.families import family_of
+from bench.systems.registry import family_of
 from bench.systems.source import find_model
 from tests.models import MINI
 
@@ -44,14 +44,14 @@ def test_a_partly_cached_model_is_completed_with_one_copy_of_its_weights(hub):
     assert source.revision == "c0ffee" and "out_llm.safetensors" in source.files
     assert not (hub / "model-2.safetensors").exists()
     fetched = {file.name for file in source.fetch().iterdir() if file.suffix != ".json"}
-    assert fetched == {"model-1.safetensors", "model-2.safetensors", "out_llm.safetensors"}
+    assert fetched == {"model-1.safetensors", "model-2.safetensors"}
 
 
 def test_a_cached_model_needs_no_network_and_a_missing_one_says_so(hub, monkeypatch):
     def offline(*_, **__):
         raise ConnectionError
 
-    find_model(ModelConfig("org/model")).fetch()
+    find_model(ModelConfig("org/model")).fetch("out_llm.safetensors")
     monkeypatch.setattr(huggingface_hub, "list_repo_files", offline)
     assert "out_llm.safetensors" in find_model(ModelConfig("org/model")).files
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
@@ -86,3 +86,13 @@ def test_a_family_fetches_the_files_that_it_names(hub):
         "pytorch_model.bin",
         "model.safetensors.index.json",
     }
+
+
+@pytest.mark.parametrize("error", [OSError(28, "No space left on device"), RuntimeError("No space left (os error 28)")])
+def test_a_full_disk_is_named(monkeypatch, error):
+    def download(*_, **__):
+        raise error
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    with pytest.raises(UserError, match=r"cannot store model org/model .*No space left"):
+        find_model(ModelConfig("org/model"))

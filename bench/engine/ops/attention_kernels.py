@@ -1,6 +1,7 @@
-"""Flash attention in Triton, in the two forms that PyTorch's own kernel lacks.
+"""Flash attention in Triton, in the forms that PyTorch's own kernel lacks.
 
-The encoder needs a bias that depends on the query, and the LLM a cache whose slots beams and prompts share.
+Encoders need clips laid end to end, and a bias that depends on the query. Decoders need a cache whose slots beams and
+prompts share, and cross-attention in which beams share a memory.
 """
 
 import triton
@@ -32,17 +33,20 @@ def within_blocks(
     block = qkv + start * 3 * WIDTH + head * DIM + channel
     real = first + query < size
     q = tl.load(block + (first + query) * 3 * WIDTH, real, 0.0)
-    # A step down is a step back in distance, so the bias is a slanted window on `by_distance`.
-    by_place = by_distance + ((head * tl.cast(frames, tl.int64) + start) * 2 + 1) * CONTEXT - 1
-    by_place += (first + query) * (2 * CONTEXT - 1)
+    if by_distance is not None:
+        # A step down is a step back in distance, so the bias is a slanted window on `by_distance`.
+        by_place = by_distance + ((head * tl.cast(frames, tl.int64) + start) * 2 + 1) * CONTEXT - 1
+        by_place += (first + query) * (2 * CONTEXT - 1)
     peak, mass = tl.full((QUERIES,), -float("inf"), tl.float32), tl.zeros((QUERIES,), tl.float32)
     total = tl.zeros((QUERIES, DIM), tl.float32)
     for first_key in range(0, size, KEYS):
         place = first_key + key
         k = tl.load(block + place[:, None] * 3 * WIDTH + WIDTH, place[:, None] < size, 0.0)
         v = tl.load(block + place[:, None] * 3 * WIDTH + 2 * WIDTH, place[:, None] < size, 0.0)
-        bias = tl.load(by_place + place[None, :], real & (place[None, :] < size), 0.0)
-        scores = (tl.dot(q, tl.trans(k), input_precision="ieee") + bias.to(tl.float32)) * scale
+        scores = tl.dot(q, tl.trans(k), input_precision="ieee")
+        if by_distance is not None:
+            scores += tl.load(by_place + place[None, :], real & (place[None, :] < size), 0.0).to(tl.float32)
+        scores *= scale
         peak, mass, total = _absorb(tl.where(place[None, :] < size, scores, -float("inf")), v, peak, mass, total)
     tl.store(out + (start + first + query) * WIDTH + head * DIM + channel, total / mass[:, None], real)
 
@@ -61,11 +65,14 @@ def rotate_and_store(
     source = qkv + (token * (HEADS + 2 * KV_HEADS) + head) * DIM + channel
     real = head < HEADS + 2 * KV_HEADS
     low, high = tl.load(source, real), tl.load(source + DIM // 2, real)
-    cos = tl.load(rotation + position * DIM + channel)
-    sin = tl.load(rotation + position * DIM + DIM // 2 + channel)
-    new_low, new_high = low * cos - high * sin, high * cos + low * sin
-    tl.store(source, new_low, head < HEADS)
-    tl.store(source + DIM // 2, new_high, head < HEADS)
+    if rotation is None:
+        new_low, new_high = low, high
+    else:
+        cos = tl.load(rotation + position * DIM + channel)
+        sin = tl.load(rotation + position * DIM + DIM // 2 + channel)
+        new_low, new_high = low * cos - high * sin, high * cos + low * sin
+        tl.store(source, new_low, head < HEADS)
+        tl.store(source + DIM // 2, new_high, head < HEADS)
     at = (slot * KV_HEADS + head - HEADS) * DIM + channel
     is_key, is_value = (head >= HEADS) & (head < HEADS + KV_HEADS), real & (head >= HEADS + KV_HEADS)
     tl.store(keys + at, new_low, is_key)
@@ -103,3 +110,30 @@ def over_cache(
         scores = tl.where(place[None, :] <= position + token, scores, -float("inf"))
         peak, mass, total = _absorb(scores, v, peak, mass, total)
     tl.store(out + ((first + token) * HEADS + head) * DIM + channel, total / mass[:, None], real)
+
+
+@triton.jit(do_not_specialize=["tokens"])
+def over_memory(
+    queries: tl.tensor, memory: tl.tensor, sequences: tl.tensor, starts_tile: tl.tensor, out: tl.tensor,
+    scale: float, tokens: int,
+    HEADS: tl.constexpr, DIM: tl.constexpr, FRAMES: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
+) -> None:  # fmt: skip
+    """One head, for the tile of one sequence's tokens that starts at this token. Most programs have none."""
+    first, head = tl.program_id(0).to(tl.int64), tl.program_id(1)
+    if tl.load(starts_tile + first) != 0:
+        sequence = tl.load(sequences + first)
+        token, channel = first + tl.arange(0, QUERIES)[:, None], tl.arange(0, DIM)[None, :]
+        real = tl.load(sequences + token, token < tokens, -1) == sequence
+        at = (token * HEADS + head) * DIM + channel
+        q = tl.load(queries + at, real, 0.0)
+        keys = memory + (sequence * 2 * HEADS + head) * (FRAMES * DIM) + channel
+        peak, mass = tl.full((QUERIES,), -float("inf"), tl.float32), tl.zeros((QUERIES,), tl.float32)
+        total = tl.zeros((QUERIES, DIM), tl.float32)
+        for first_key in range(0, FRAMES, KEYS):
+            place = first_key + tl.arange(0, KEYS)
+            k = tl.load(keys + place[:, None] * DIM, place[:, None] < FRAMES, 0.0)
+            v = tl.load(keys + (HEADS * FRAMES + place[:, None]) * DIM, place[:, None] < FRAMES, 0.0)
+            scores = tl.dot(q, tl.trans(k), input_precision="ieee") * scale
+            scores = tl.where(place[None, :] < FRAMES, scores, -float("inf"))
+            peak, mass, total = _absorb(scores, v, peak, mass, total)
+        tl.store(out + at, total / mass[:, None], real)

@@ -16,6 +16,7 @@ from bench.engine.packing import pieces, places, upload
 CAPTURABLE = True
 QUERY_TILE = 64
 PROMPT_TILE = 16  # tokens; with four heads to a key, a full tile of queries
+MEMORY_TILE = 16  # queries that read a memory together; the least that a product takes
 
 
 def _key_tiles(dtype: torch.dtype, keys: int, stages: int) -> dict[str, int]:
@@ -72,31 +73,23 @@ def swiglu_linear(x: Tensor, weight: Tensor) -> Tensor:
     return _gate(F.linear(x, weight), silu=True)
 
 
-def float_linear(x: Tensor, weight: Tensor) -> Tensor:
-    # Rounded to bfloat16, a logit near 20 would be off by up to 0.06 nats.
-    return x @ weight.T if x.dtype == torch.float32 else torch.mm(x, weight.T, out_dtype=torch.float32)
-
-
 @dataclass
 class Frames:
+    """As `plain.Frames`, in two tensors, so that a graph can take them as inputs."""
+
     tiles: Tensor  # of queries: their block's start and size, and their offset in it. Zeros are no tile.
     room: Tensor  # of each frame: how far its clip reaches back and ahead
 
-    @classmethod
-    def of(cls, counts: np.ndarray, context: int, taps: int, device: torch.device) -> "Frames":
-        starts, sizes = pieces(counts, context)
-        per_block, behind = -(-sizes // QUERY_TILE), places(counts)
-        tiles = np.repeat(starts, per_block), np.repeat(sizes, per_block), places(per_block) * QUERY_TILE
-        room = behind, np.repeat(counts, counts) - behind
-        return cls(*(upload(np.stack(columns, 1).astype(np.int32), device) for columns in (tiles, room)))
-
-    def attend(self, qkv: Tensor, distances: Tensor) -> Tensor:
+    def attend(self, qkv: Tensor, distances: Tensor | None) -> Tensor:
         frames, _, heads, dim = qkv.shape
         out = qkv.new_empty(frames, heads * dim)
-        # One more distance, never read, makes the rows a multiple of eight wide.
-        by_distance = torch.bmm(qkv[:, 0].transpose(0, 1), F.pad(distances, (0, 0, 0, 1)).T.expand(heads, -1, -1))
+        by_distance, context = None, 0
+        if distances is not None:
+            # One more distance, never read, makes the rows a multiple of eight wide.
+            by_distance = torch.bmm(qkv[:, 0].transpose(0, 1), F.pad(distances, (0, 0, 0, 1)).T.expand(heads, -1, -1))
+            context = by_distance.shape[2] // 2
         attention_kernels.within_blocks[len(self.tiles), heads](
-            qkv, by_distance, self.tiles, out, dim**-0.5, frames, heads, dim, by_distance.shape[2] // 2, QUERY_TILE,
+            qkv, by_distance, self.tiles, out, dim**-0.5, frames, heads, dim, context, QUERY_TILE,
             **_key_tiles(qkv.dtype, 64, 2),
         )  # fmt: skip
         return out
@@ -109,13 +102,30 @@ class Frames:
         return out
 
 
+def frame_layout(counts: np.ndarray, context: int, taps: int, device: torch.device) -> Frames:
+    """The layout of clips of `counts` frames."""
+    starts, sizes = pieces(counts, context)
+    per_block = -(-sizes // QUERY_TILE)
+    tiles = np.repeat(starts, per_block), np.repeat(sizes, per_block), places(per_block) * QUERY_TILE
+    behind = places(counts)
+    room = behind, np.repeat(counts, counts) - behind
+    return Frames(
+        tiles=upload(np.stack(tiles, 1).astype(np.int32), device),
+        room=upload(np.stack(room, 1).astype(np.int32), device),
+    )
+
+
 class Tokens:
+    """As `plain.Tokens`."""
+
     def __init__(self, table: Tensor, rows: Tensor, positions: Tensor, counts: np.ndarray | None = None) -> None:
-        self.table, self.rows, self.positions = table, rows, positions
+        self.table = table
+        self.rows = rows
+        self.positions = positions
         # Without counts every token is a tile of its own, which needs nothing from the host.
         self.tiles = None if counts is None else upload(np.stack(pieces(counts, PROMPT_TILE), 1), rows.device)
 
-    def attend(self, qkv: Tensor, keys: Tensor, values: Tensor, rotation: Tensor, scale: float) -> Tensor:
+    def attend(self, qkv: Tensor, keys: Tensor, values: Tensor, rotation: Tensor | None, scale: float) -> Tensor:
         _, kv_heads, dim = keys.shape
         tokens, heads = len(qkv), qkv.shape[1] - 2 * kv_heads
         shared = keys, values, self.table, self.table.shape[1], self.rows, self.positions, heads, kv_heads, dim
@@ -128,3 +138,26 @@ class Tokens:
         queries = max(16, next_power_of_2(per_tile * heads // kv_heads))
         attention_kernels.over_cache[tiles, kv_heads](qkv, self.tiles, out, scale, *shared, queries, **key_tiles)
         return out
+
+
+class Memory:
+    """As `plain.Memory`. It needs nothing from the host, so one graph serves beams, guesses and prompts."""
+
+    def __init__(self, sequences: Tensor) -> None:
+        self.sequences = sequences
+        place = torch.arange(len(sequences), device=sequences.device)
+        run_start = (place * (sequences != sequences.roll(1))).cummax(0).values
+        self.starts_tile = ((place - run_start) % MEMORY_TILE == 0).int()
+
+    def attend(self, queries: Tensor, memory: Tensor) -> Tensor:
+        tokens, heads, dim = queries.shape
+        out = queries.new_empty(tokens, heads * dim)
+        attention_kernels.over_memory[tokens, heads](
+            queries, memory, self.sequences, self.starts_tile, out, dim**-0.5, tokens, heads, dim, memory.shape[3],
+            MEMORY_TILE, **_key_tiles(queries.dtype, 64, 3),
+        )  # fmt: skip
+        return out
+
+
+token_layout = Tokens
+memory_layout = Memory

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bench.config.choices import Task
 from bench.config.run import PLAIN_INSTRUCTION, RunConfig, TaskConfig
 from bench.errors import UserError
 
@@ -13,12 +14,13 @@ PLUS_DATE, LORA_DATE = "December 19, 2024", "April 9, 2025"
 
 
 def is_plus(model_config: Any) -> bool:
+    """Whether the checkpoint is Granite Speech Plus."""
     return model_config.model_type == "granite_speech_plus"
 
 
 def asks_for_plain_text(task: TaskConfig) -> bool:
     """Whether a CTC draft can be the answer."""
-    return task.name == "asr" and (task.plain or task.instruction == PLAIN_INSTRUCTION)
+    return task.name == Task.asr and (task.plain or task.instruction == PLAIN_INSTRUCTION)
 
 
 def _user_turn(task: TaskConfig, plus: bool) -> str:
@@ -27,18 +29,23 @@ def _user_turn(task: TaskConfig, plus: bool) -> str:
         if instruction == PLAIN_INSTRUCTION:  # the wordings that each was trained to see keywords after
             instruction = instruction.capitalize() if plus else "transcribe the speech to text."
         instruction += f" Keywords: {', '.join(task.keywords)}"
-    hint = f"The speech is in {task.spoken_language}. Transcribe it exactly; do not translate. "
-    return (hint if task.spoken_language else "") + AUDIO + " " * plus + instruction
+    if task.spoken_language:
+        instruction = f"The speech is in {task.spoken_language}. Transcribe it exactly; do not translate. {instruction}"
+    return f"{AUDIO} {instruction}" if plus else f"{AUDIO}{instruction}"
 
 
 @dataclass
 class Prompt:
+    """A job's chat, in the checkpoint's own template."""
+
     tokenizer: Any
     chat: list[dict[str, str]]
 
     @classmethod
     def of(cls, config: RunConfig, model_config: Any, tokenizer: Any) -> "Prompt":
-        plus, system = is_plus(model_config), config.model.system_prompt
+        """The prompt that these settings ask for."""
+        plus = is_plus(model_config)
+        system = config.model.system_prompt
         if system is None and (plus or model_config.has_lora_adapter):
             system = SYSTEM_TURN.format(PLUS_DATE if plus else LORA_DATE)
         chat = [{"role": "system", "content": system}] if system else []
@@ -46,9 +53,8 @@ class Prompt:
 
     def tokens(self, answered: str = "") -> tuple[list[int], list[int]]:
         """What comes before and after the audio. `answered` is the start of the answer."""
-        text = self.tokenizer.apply_chat_template(
-            self.chat, tokenize=False, add_generation_prompt=True, **({"prefix_text": answered} if answered else {})
-        )
+        options = {"prefix_text": answered} if answered else {}
+        text = self.tokenizer.apply_chat_template(self.chat, tokenize=False, add_generation_prompt=True, **options)
         if text.count(AUDIO) != 1:
             raise UserError(f"the prompt must hold {AUDIO} once; leave it out of the instruction and the system turn")
         before, after = (self.tokenizer.encode(part, add_special_tokens=False) for part in text.split(AUDIO))

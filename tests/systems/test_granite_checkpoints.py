@@ -9,11 +9,11 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSpeechSeq2Seq, GraniteSpeechConfig, GraniteSpeechPlusConfig
 
-from bench.engine.checkpoint import Checkpoint
-from bench.engine.encoder import Encoder
-from bench.engine.llm import LLM
+from bench.engine.cache import Cache
 from bench.engine.ops import plain
 from bench.errors import UserError
+from bench.systems.granite.checkpoint import Checkpoint
+from bench.systems.granite.packed import PackedGranite
 from tests.models import PLUS, Loaded, edit_weights, random_granite
 
 YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 4.0, "original_max_position_embeddings": 4096}
@@ -60,6 +60,16 @@ def test_the_engines_agree(trait, tmp_path, device, waves):
     stock = model.decode(waves, f"{SCORED} engine=transformers batch_size=1")
     assert_same(model.decode(waves, SCORED), stock)
     assert_same(model.decode(waves, f"{SCORED} engine=transformers batch_size=1"), stock)  # on the shared weights
+
+
+def test_the_front_end_follows_the_checkpoints_settings(tmp_path, device, waves):
+    usual, other = checkpoint(tmp_path / "usual"), checkpoint(tmp_path / "other")
+    settings = json.loads((other / "preprocessor_config.json").read_text())
+    settings["melspec_kwargs"] |= {"hop_length": 200, "win_length": 320}
+    (other / "preprocessor_config.json").write_text(json.dumps(settings))
+    model = Loaded(other, device)
+    assert model.mismatches(waves, "decoding=ctc") == []
+    assert model.texts(waves, "decoding=ctc") != Loaded(usual, device).texts(waves, "decoding=ctc")
 
 
 def test_nested_decoder_names_load(tmp_path, device, waves):
@@ -165,8 +175,9 @@ def test_real_shapes_on_the_meta_device(plus, labels, text, slot_bytes):
     )
     with torch.device("meta"), torch.inference_mode():
         model = AutoModelForSpeechSeq2Seq.from_config(config, dtype=torch.bfloat16).eval().requires_grad_(False)
-        encoder, llm, counts = Encoder(Checkpoint(model, None), plain), LLM(model, plain), np.array([215])
-        states, _ = encoder(torch.empty(215, 160), counts)
+        network = PackedGranite(Checkpoint(model, None), front_end=None)
+        encoder, llm, counts = network.encoder, network.engine.decoder, np.array([215])
+        states, _ = encoder(torch.empty(215, 160), counts, plain)
         assert states.shape == (215, 1024 * (1 + plus))
         assert encoder.project(states, np.array([0]), counts)[0].shape == (45, text[1])
 
@@ -179,6 +190,8 @@ def test_real_shapes_on_the_meta_device(plus, labels, text, slot_bytes):
                 )
                 return qkv[:, : text[3]].flatten(1)
 
-        hidden = llm.forward(llm.embed(torch.zeros(3, dtype=torch.long)), llm.new_cache(8, 1, 8), Layout())
+        hidden = llm.forward(
+            llm.embed(torch.zeros(3, dtype=torch.long)), Layout(), Cache(llm.cache_spec, 8, 1, 1, 8), plain, None
+        )
         assert llm.head(hidden).shape == (3, -(-text[0] // 128) * 128)
-    assert llm.slot_bytes == slot_bytes
+    assert llm.cache_spec.slot_bytes == slot_bytes

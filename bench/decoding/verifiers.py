@@ -1,0 +1,89 @@
+"""Scores for a draft's tokens, from the main model's logits."""
+
+import unicodedata
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+PUNCTUATION = -1  # the group of tokens that spell nothing else
+UNFINISHED = "\ufffd"  # what a part of a character's bytes decodes to
+
+
+def token_probability(logits: Tensor, tokens: Tensor) -> Tensor:
+    """The probability of each token as it stands."""
+    return logits.softmax(-1).gather(1, tokens[:, None])[:, 0]
+
+
+def folded(spelling: str) -> str:
+    """Without case and punctuation."""
+    return "".join(letter for letter in spelling.casefold() if not unicodedata.category(letter).startswith("P"))
+
+
+def recased(drafts: list[str], tokenizer: Any) -> list[str]:
+    """Drafts without case, with each word in the case that takes fewer tokens.
+
+    A model that knows "Holmes" as one token expects neither "hol" nor "Hol", so folding alone would punish the name.
+    """
+    words = list({word for draft in drafts for word in draft.lower().split()})
+    if not words:
+        return drafts
+    lower = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+    capital = tokenizer([f" {word.capitalize()}" for word in words], add_special_tokens=False)["input_ids"]
+    spellings = {
+        word: word.capitalize() if len(as_capital) < len(as_lower) else word
+        for word, as_lower, as_capital in zip(words, lower, capital, strict=True)
+    }
+    return [
+        " ".join(spellings[word] for word in draft.lower().split()) if draft.isupper() or draft.islower() else draft
+        for draft in drafts
+    ]
+
+
+class FoldedProbability:
+    """For a draft that lacks the case and punctuation that the main model writes.
+
+    A token scores the probability of all tokens that spell the same without them, given that no punctuation comes next.
+    """
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._groups = _spelling_groups(tokenizer)
+
+    def __call__(self, logits: Tensor, tokens: Tensor) -> Tensor:
+        groups = self._groups_for(logits)
+        wanted = groups[tokens]
+        probabilities = logits.masked_fill(groups == PUNCTUATION, -torch.inf).softmax(-1)
+        scores = probabilities.mul_(groups == wanted[:, None]).sum(-1).clamp_(max=1)
+        return scores.masked_fill_(wanted == PUNCTUATION, 1)
+
+    def _groups_for(self, logits: Tensor) -> Tensor:
+        """A head may have more labels than the tokenizer has tokens. Each of those is a group of its own."""
+        known, labels = len(self._groups), logits.shape[1]
+        if known < labels or self._groups.device != logits.device:
+            others = torch.arange(known, max(known, labels), device=logits.device)
+            self._groups = torch.cat([self._groups.to(logits.device), others])
+        return self._groups[:labels]
+
+
+@lru_cache(maxsize=1)
+def folded_probability(tokenizer: Any) -> FoldedProbability:
+    """The rule for this tokenizer, kept because it spells the whole vocabulary."""
+    return FoldedProbability(tokenizer)
+
+
+def _spelling_groups(tokenizer: Any) -> Tensor:
+    """For each token, the first token with its folded spelling."""
+    special = set(tokenizer.added_tokens_decoder)
+    first_with: dict[str, int] = {}
+    groups = []
+    for token, piece in enumerate(tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))):
+        # After another piece, since some tokenizers drop the space before a text's first word.
+        spelling = folded(tokenizer.convert_tokens_to_string(["a", piece or ""])[1:])
+        if token in special or piece is None or UNFINISHED in spelling:
+            groups.append(token)
+        elif spelling.strip():
+            groups.append(first_with.setdefault(spelling, token))
+        else:
+            groups.append(PUNCTUATION)
+    return torch.tensor(groups)

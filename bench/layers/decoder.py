@@ -1,0 +1,90 @@
+"""A decoder of Llama's kind, with the audio in its prompt, on tokens laid end to end over the shared cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bench.engine.cache import Cache, CacheSpec
+from bench.engine.heads import Head
+from bench.engine.ops.protocol import Ops, TokenLayout
+from bench.engine.protocol import LogitsProcessor
+from bench.layers.fusing import stacked
+
+
+@dataclass(frozen=True)
+class Multipliers:
+    """The constants by which some decoders scale their parts."""
+
+    attention: float
+    embedding: float = 1.0
+    residual: float = 1.0
+    logits_divisor: float = 1.0
+
+
+class _Block:
+    def __init__(self, layer: Any) -> None:
+        attention, mlp = layer.self_attn, layer.mlp
+        self.attention_norm = layer.input_layernorm.weight
+        self.qkv = stacked(attention.q_proj, attention.k_proj, attention.v_proj)
+        self.out = attention.o_proj.weight.T
+        self.mlp_norm = layer.post_attention_layernorm.weight
+        self.up_and_gate = stacked(mlp.up_proj, mlp.gate_proj)
+        self.down = mlp.down_proj.weight.T
+
+
+class CausalDecoder:
+    """An `engine.protocol.Decoder` over a transformers text model with RMSNorm, RoPE, SwiGLU and no biases."""
+
+    def __init__(self, text_model: Any, head_weight: Tensor, audio_token: int, multipliers: Multipliers) -> None:
+        config = text_model.config
+        self.stock = text_model
+        self.audio_token = audio_token
+        self.multipliers = multipliers
+        self.eps = config.rms_norm_eps
+        self.head = Head(head_weight, None)
+        self.blocks = [_Block(layer) for layer in text_model.layers]
+        self.process_logits: LogitsProcessor | None = None
+        self.activations_per_token = 3 * config.intermediate_size + 6 * config.hidden_size
+        self.cache_spec = CacheSpec(
+            layers=len(self.blocks),
+            kv_heads=config.num_key_value_heads,
+            head_dim=text_model.layers[0].self_attn.head_dim,
+            dtype=text_model.dtype,
+            device=text_model.device,
+            rotation=self._rotation,
+        )
+
+    def _rotation(self, width: int) -> Tensor:
+        positions = torch.arange(width, device=self.stock.device)[None]
+        # transformers repeats the angles for the second half of a head.
+        cos, sin = (both[0].chunk(2, -1)[0] for both in self.stock.rotary_emb(positions.float(), positions))
+        return torch.stack([cos, sin], 1)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        """[tokens] to [tokens, hidden]."""
+        return self.stock.embed_tokens(tokens)
+
+    def store_memory(self, audio: Sequence[Tensor], sequences: Tensor, cache: Cache) -> None:
+        """There is no cross-attention."""
+
+    def forward(self, embedded: Tensor, layout: TokenLayout, cache: Cache, ops: Ops, wanted: Tensor | None) -> Tensor:
+        """Store the tokens' keys and values, and return the head's input at the `wanted` ones, or at all."""
+        multipliers = self.multipliers
+        x = embedded * multipliers.embedding
+        for block, (keys, values) in zip(self.blocks, cache.layers, strict=True):
+            qkv = F.linear(ops.rms_norm(x, block.attention_norm, self.eps), block.qkv)
+            heads = qkv.view(len(x), -1, self.cache_spec.head_dim)
+            attended = layout.attend(heads, keys, values, cache.rotation, multipliers.attention)
+            if wanted is not None and block is self.blocks[-1]:  # no later layer reads the other tokens
+                x = x[wanted]
+                attended = attended[wanted]
+                if not len(x):
+                    return x
+            x.addmm_(attended, block.out, alpha=multipliers.residual)
+            inner = ops.swiglu_linear(ops.rms_norm(x, block.mlp_norm, self.eps), block.up_and_gate)
+            x.addmm_(inner, block.down, alpha=multipliers.residual)
+        return ops.rms_norm(x, self.stock.norm.weight, self.eps) / multipliers.logits_divisor

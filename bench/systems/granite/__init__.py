@@ -1,0 +1,1 @@
+"""Granite Speech: a conformer with CTC heads, a projector and an LLM."""

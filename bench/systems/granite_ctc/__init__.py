@@ -1,0 +1,1 @@
+"""Granite's CTC-only model, TurboCTC."""

@@ -1,0 +1,1 @@
+"""Any CTC or encoder-decoder model, on stock transformers."""
