@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 DEV_READY := .venv/.dev-ready
 
-.PHONY: demo setup test lint speed reference
+.PHONY: demo setup test quick lint speed reference
 
 demo: $(READY)
 	$(BIN)/draftbench
@@ -12,6 +12,9 @@ setup: $(DEV_READY)
 
 test: $(DEV_READY)
 	$(BIN)/pytest -q
+
+quick: $(DEV_READY)
+	$(BIN)/pytest -q -m "not slow"
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check
@@ -26,7 +29,8 @@ speed: $(READY)
 reference: $(READY)
 	rm -rf results/reference
 	$(BIN)/draftbench experiment=demo tune.after_sweep=false device=cpu results_dir=results/reference
-	rm -rf results/reference/report results/reference/.report.lock results/reference/runs/.locks
+	rm -rf results/reference/report results/reference/.report.lock results/reference/runs/.locks results/reference/decodes
+	rm -f results/reference/runs/*/asked
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

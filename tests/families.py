@@ -2,6 +2,7 @@
 
 import os
 import signal
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -60,3 +61,15 @@ class Mute(Counter):
     def transcribe(self, waves, config, clock):
         for at, _ in super().transcribe(waves, config, clock):
             yield at, Transcript("", "ar")
+
+
+class Tuned(Counter):
+    """Has an option and a note of its own."""
+
+    @dataclass
+    class Options:
+        width: int = 1
+
+    def prepare(self, waves, config):
+        self.notes[:] = [f"It was {self.options(config).width + 1} wide."]
+        return 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bench.analysis.grouping import grouped
 from bench.analysis.manifests import Manifest
 from bench.analysis.results import Result, read_results
-from bench.analysis.settings import DTYPE, ENVIRONMENT, HARDWARE, MODEL, SCORING, VERSIONS, WEIGHTS, Setting
+from bench.analysis.settings import DTYPE, ENVIRONMENT, HARDWARE, MAX_CLIP, MODEL, SCORING, VERSIONS, WEIGHTS, Setting
 from bench.errors import UserError
 from bench.store.manifests import find_manifests, manifest_stem
 from bench.store.runs import RECORD
@@ -83,13 +83,13 @@ def _choice(result: Result) -> _Choice:
     return _Choice(
         model=(result.setting[MODEL], result.run.config.get("model", {}).get("revision")),
         dataset=result.data.label,
-        rest=result.setting.without(MODEL, *ENVIRONMENT),
+        rest=result.setting.without(MODEL, MAX_CLIP, *ENVIRONMENT),
     )
 
 
 def _variant(result: Result) -> Hashable:
     """A folder can hold one choice in several of these, and none stands for another."""
-    return result.data, result.setting[SCORING], result.setting[DTYPE]
+    return result.data, result.setting[SCORING], result.setting[DTYPE], result.setting[MAX_CLIP]
 
 
 def _same_source(old: Result, new: Result) -> bool:

@@ -20,6 +20,7 @@ BEAMS = "decoding.num_beams"
 DRAFT_HEAD = "decoding.draft"
 GATE = "decoding.ctc_threshold"
 VERIFIER = "decoding.confidence_threshold"
+MAX_CLIP = "model.max_clip_s"  # its default is the family's, and can change with a release
 BATCH = "batch_size"
 TASK = "task.name"
 HARDWARE = "hardware"

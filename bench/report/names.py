@@ -32,7 +32,9 @@ from bench.digest import digest
 from bench.records import is_miniature
 
 _OPTIONS = "model.options."
+_SEARCH = f"{_OPTIONS}search"  # set where a CTC checkpoint's n-gram model goes unused, which every name must say
 _PHRASES = {
+    _SEARCH: "{}",
     BATCH: "batch {}",
     "engine": "{} engine",
     TASK: "{} task",
@@ -85,7 +87,7 @@ class Name:
 def names(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> list[Name]:
     """Each setting's method and drafter, and those of its values that are not common to all."""
     several_models = len(_values(settings, MODEL)) > 1
-    varying = [key for key in _keys(settings, [*ignored, MODEL, DRAFTER]) if _varies(settings, key)]
+    varying = [key for key in _keys(settings, [*ignored, MODEL, DRAFTER]) if key == _SEARCH or _varies(settings, key)]
     return [
         Name(
             model=setting[MODEL] if several_models else None,

@@ -45,4 +45,5 @@ def _decode(timer: Timer, clips: list[Clip], keys: Sequence[str], advance: Advan
         peak_memory_bytes=max(timed.peak_memory_bytes for timed in repeats),
         shrunk=timer.shrunk and bool(repeats[-1].batch_size),
         waited_s=sum(timed.waited_s for timed in repeats),
+        notes=timer.notes,
     )

@@ -55,6 +55,8 @@ def transcribe_files(
             if pieces := passes[0][at]:
                 _fill(result, pieces, timed_pieces=passes[1][at] if timing else [], task=config.task.name, timed=timed)
             yield result
+    for note in timers[0].notes:
+        say(note)
 
 
 def _fill(result: Transcription, pieces: list[Piece], timed_pieces: list[Piece], task: Task, timed: bool) -> None:

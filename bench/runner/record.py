@@ -180,7 +180,7 @@ def _add_task_metrics(
 
 
 def _notes(job: Job, decoded: Decoded, failed: list[Row]) -> list[str]:
-    notes = []
+    notes = list(dict.fromkeys(note for window in decoded.windows for note in window.notes))
     if failed:
         first = f"{failed[0].audio_filepath}: {failed[0].failure}"
         notes.append(f"{len(failed)} unreadable or empty clips count as deletions; the first is {first}")

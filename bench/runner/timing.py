@@ -46,6 +46,12 @@ class Timer:
         self.config = config
         self.shrunk = False
 
+    @property
+    def notes(self) -> list[str]:
+        """What the model and its drafter have to say of how they ran."""
+        drafter = self.system.drafter
+        return [*self.system.notes, *(drafter.system.notes if drafter else ())]
+
     def decode(self, waves: Sequence[np.ndarray], advance: Advance = lambda *_: None) -> Timed:
         """An empty wave, as an unreadable clip has, gets no pieces and takes no time."""
         advance(0, sum(not len(wave) for wave in waves))

@@ -50,13 +50,13 @@ class Share:
 
     label: str
     outcomes: Outcomes
+    cost: CostModel
     rows: np.ndarray  # a mask
 
     def __post_init__(self) -> None:
         trace = self.outcomes.trace
         self.words = np.array([row.ref_words or 0 for row in trace.rows])
         self.audio_s = sum(row.duration or 0 for row in trace.rows)
-        self.cost = CostModel(trace)
 
 
 @dataclass

@@ -7,15 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
+from bench.config.choices import Fallback
 from bench.config.run import DecodingConfig
 from bench.decoding.rules import may_pass_gate, passes_gate, passes_verifier
-from bench.records import ROUTES
+from bench.records import ROUTES, Route
 from bench.scoring.sessions import scored_pairs
 from bench.scoring.wer import Scorer
 from bench.store.traces import Trace
 
-GATE_SHUT, GATE_OPEN = -1.0, 99.0
-ACCEPT_ALL, REJECT_ALL = 0.0, 2.0
+GATE_SHUT = -1.0
+GATE_OPEN = 99.0
+ACCEPT_ALL = 0.0
+REJECT_ALL = 2.0
 ACCEPTED = -1  # in place of a number of kept tokens
 
 
@@ -25,7 +28,7 @@ class Cell:
 
     errors: np.ndarray  # of each row
     routes: np.ndarray  # of each row: an index into ROUTES, or -1 for an unreadable one
-    unsure: np.ndarray  # of each clip: whether it reaches the LLM
+    unsure: np.ndarray  # of each clip: whether it reaches the decoder
     steps: np.ndarray  # of each clip's search; 0 without one
 
 
@@ -40,8 +43,12 @@ class _Recording:
 
 
 class Outcomes:
+    """What a trace's clips would give under any pair of thresholds."""
+
     def __init__(self, trace: Trace, decoding: DecodingConfig, scorer: Scorer) -> None:
-        self.trace, self.scorer, self.resumes = trace, scorer, decoding.fallback == "resume"
+        self.trace = trace
+        self.scorer = scorer
+        self.resumes = decoding.fallback == Fallback.resume
         clips = trace.clips
         self.rows = np.array([clip.row for clip in clips])
         self.entropies = np.array([clip.entropy for clip in clips])
@@ -55,10 +62,12 @@ class Outcomes:
             if decoding.verify_end or place < clip.tokens
         ]
         owners, places, self.lows = np.array(lows).reshape(-1, 3).T
-        self.low_owners, self.low_places = owners.astype(int), places.astype(int)
+        self.low_owners = owners.astype(int)
+        self.low_places = places.astype(int)
         self._searched: dict[float, np.ndarray] = {}
 
     def gated(self, ctc_threshold: float) -> np.ndarray:
+        """A mask of the clips whose drafts pass the gate."""
         return self.may_gate & passes_gate(self.entropies, ctc_threshold)
 
     def confidences(self) -> np.ndarray:
@@ -74,12 +83,16 @@ class Outcomes:
         return kept
 
     def cell(self, ctc_threshold: float, confidence_threshold: float) -> Cell:
+        """The outcomes at one pair of thresholds."""
         gated = self.gated(ctc_threshold)
         choices = self._choices(gated, confidence_threshold)
-        searched, (_, search_errors, steps) = choices != ACCEPTED, self._searches(confidence_threshold)
-        errors, routes = self._unread_errors.copy(), np.full(len(self.trace.rows), -1)
+        searched = choices != ACCEPTED
+        _, search_errors, steps = self._searches(confidence_threshold)
+        errors = self._unread_errors.copy()
+        routes = np.full(len(self.trace.rows), -1)
         errors[self.rows] = np.where(searched, search_errors, self.draft_errors)
-        for route, taken in (("gate", gated), ("verify", ~gated), ("fallback", searched)):  # a row's furthest counts
+        # A row's furthest route counts.
+        for route, taken in ((Route.gate, gated), (Route.verify, ~gated), (Route.fallback, searched)):
             routes[self.rows[taken]] = ROUTES.index(route)
         for recording in self._recordings:
             errors[recording.rows] = 0

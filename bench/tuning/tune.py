@@ -22,6 +22,7 @@ from bench.scoring.statistics import paired_difference, wer_interval
 from bench.scoring.suites import load_suite, suite_names
 from bench.scoring.wer import error_rate
 from bench.text import counted, printable
+from bench.tuning.cost import CostModel
 from bench.tuning.grid import Grid, Point, Share, axes, choose, front, readable_rows, split_rows
 from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 from bench.tuning.result import HeldOut, Tuning
@@ -136,7 +137,12 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
 
 def _grid(plan: TuningPlan, traced: list[Traced], outcomes: list[Outcomes]) -> Grid:
     shares = [
-        Share(label=one.job.corpus.label, outcomes=of_set, rows=readable_rows(one.trace.rows))
+        Share(
+            label=one.job.corpus.label,
+            outcomes=of_set,
+            cost=CostModel(one.trace, one.job.model),
+            rows=readable_rows(one.trace.rows),
+        )
         for one, of_set in zip(traced, outcomes, strict=True)
     ]
     mean = _mean_over([job.corpus.label for job in plan.jobs])

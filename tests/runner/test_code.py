@@ -44,7 +44,7 @@ EDITS = [
     (["bench/**/*.py", "normalizer/*.py"], '\n# A comment.\n"""A docstring."""\n', NOTHING),
     (["bench/__init__.py"], '\n__version__ = "9.9"\n', NOTHING),  # a run has the release that was imported
     (["bench/report/**/*.py", "bench/analysis/*.py", "bench/cli/*.py", "bench/records.py"], STATEMENT, NOTHING),
-    (["bench/systems/whisper/*.py", "bench/systems/seq2seq.py", "bench/data/corpus.py"], STATEMENT, NOTHING),
+    (["bench/systems/whisper/*.py", "bench/systems/stock/seq2seq.py", "bench/data/corpus.py"], STATEMENT, NOTHING),
     (["bench/scoring/*.py", "normalizer/*.py", "bench/runner/record.py"], STATEMENT, RUN),
     ([], STATEMENT, DECODE),  # the family's own module
     (["bench/engine/scheduler.py"], STATEMENT, DECODE),

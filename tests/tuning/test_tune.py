@@ -94,7 +94,7 @@ def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftben
 
 @pytest.mark.slow
 def test_an_interrupted_trace_goes_on_from_its_last_window(draftbench, monkeypatch):
-    monkeypatch.setattr("bench.systems.granite.Granite.window_s", lambda *_: 10)
+    monkeypatch.setattr("bench.systems.granite.system.Granite.window_s", lambda *_: 10)
     draftbench("tune", *SMALL, *GRID, "results_dir=whole")
     traced, add = [], Measurement.add
 

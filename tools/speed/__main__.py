@@ -23,7 +23,7 @@ from bench.runtime.memory import reset_peak
 from bench.systems.base import System
 from bench.systems.source import Source, find_model
 from tools.speed import workloads
-from tools.speed.rows import LIMIT, ROWS, SHAPES, Row
+from tools.speed.rows import LIMIT, ROWS, SHAPES, WHOLE_CLIPS, Row
 from tools.speed.twin import write_twin
 from tools.speed.workloads import Workload
 
@@ -93,7 +93,7 @@ class Benchmark:
         return twin
 
     def decode(self, row: Row, folder: Path, *more: str) -> Timed:
-        settings = [f"model.id={folder}", *row.settings.split(), *[LIMIT] * (not row.plus), *more]
+        settings = [f"model.id={folder}", WHOLE_CLIPS, *row.settings.split(), *[LIMIT] * (not row.plus), *more]
         config = read_settings(settings)[0].run
         if config.model.id not in self.sources:
             self.sources[config.model.id] = find_model(config.model)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 SPECULATIVE, BEAMS = "decoding=speculative", "decoding.num_beams=2"
 GATE_ONLY = f"{SPECULATIVE} decoding.ctc_threshold=99 decoding.confidence_threshold=0"
 LIMIT = "decoding.max_new_tokens=200"  # the yardstick's
+WHOLE_CLIPS = "model.max_clip_s=120"  # the yardstick cuts nothing
 # The yardstick's settings, with {} for its batch size.
 THEIR_BEAMS, THEIR_GREEDY, THEIR_GATE, THEIR_AR = "spec:{}:2:0.7:0.2", "spec:{}:1:0.7:0.2", "spec:{}:1:99:0", "ar:{}:1"
 SHAPES = ("short", "long", "looping")
