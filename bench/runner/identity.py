@@ -54,6 +54,8 @@ def _system(model: Model) -> dict[str, Any]:
     path = decode_path(model.family)
     settings = {key: value for key, value in plain(model.config).items() if key not in NOT_DECODE_SETTINGS}
     settings["model"] |= {"id": None, "revision": model.source.revision}
+    if model.source.base:
+        settings["model"]["base"] = model.source.base.revision
     settings["decoding"] |= {"drafter": model.drafter and _system(model.drafter), "drafter_revision": None}
     if "dataset" in path.words:
         settings["language"] = model.config.dataset.language

@@ -69,6 +69,8 @@ class Source:
     @property
     def card_languages(self) -> list[str] | None:
         """The languages that its model card lists, if it has any."""
+        if self.on_hub and CARD in self.files:
+            self.fetch(CARD)
         if not (self.folder / CARD).exists():
             return None
         with loading(f"the card of {self.name}"):
@@ -184,7 +186,7 @@ def _in_folder(folder: Path, model: ModelConfig) -> Source:
 
 
 def _on_hub(model: ModelConfig) -> Source:
-    patterns = [*SMALL_FILES, CARD, "*.py"] if model.trust_remote_code else [*SMALL_FILES, CARD]
+    patterns = [*SMALL_FILES, "*.py"] if model.trust_remote_code else SMALL_FILES
     folder = _snapshot(model.id, model.revision, patterns, tqdm_class=_NoBar)
     files = _hub_files(model.id, folder)
     return Source(model.id, folder.name, folder, files, on_hub=True, trust_remote_code=model.trust_remote_code)

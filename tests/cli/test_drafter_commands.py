@@ -26,7 +26,7 @@ def test_a_sweep_signs_the_drafter_and_pairs_its_runs_with_ar(draftbench):
     assert [run.signature.drafter for run in (ar, speculative, lossless)] == [None, "granite-mini", "granite-mini"]
     assert speculative.stage_s["draft"] > 0 and "draft" not in ar.stage_s
     assert [row.pred_text for row in lossless_rows] == [row.pred_text for row in ar_rows]
-    records = list(csv.DictReader(Path("results/report/results.csv").open()))
+    records = list(csv.DictReader(Path("results/report/results.csv").read_text().splitlines()))
     assert [record["baseline"] for record in records] == ["", ar.name, ar.name]
     assert list(Path("results/report").glob("*.png"))
 

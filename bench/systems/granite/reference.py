@@ -61,7 +61,8 @@ class Reference:
         if text and not phonetic and entropy <= decoding.ctc_threshold:
             transcript.route = Route.gate
             return transcript
-        tokens, kept = self.tokenizer.encode(text, add_special_tokens=False), []
+        tokens = self.tokenizer.encode(text, add_special_tokens=False)
+        kept: list[int] = []
         if 0 < len(tokens) <= 3 * len(audio) and decoding.confidence_threshold <= 1:
             tokens += [self.tokenizer.eos_token_id] if decoding.verify_end else []
             logits = self.llm(inputs_embeds=self._inputs(audio, "", tokens)["inputs_embeds"]).logits[0]

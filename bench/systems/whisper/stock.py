@@ -39,7 +39,7 @@ class StockWhisper:
         self.extractor = extractor
         self.language = language
         self.limit = config.decoding.max_new_tokens or 0
-        self.options = search_options(config) | {"max_new_tokens": self.limit}
+        self.options: dict[str, Any] = search_options(config) | {"max_new_tokens": self.limit}
         self.long_prompt_tokens = 1
         if model.generation_config.is_multilingual:
             self.options |= {"language": language, "task": "transcribe"}
