@@ -10,11 +10,11 @@ SECRETS = re.compile(
     | (?<=Bearer\ )\S+
     | (?<=://)[^/\s:]*:(?!\d+/)[^\s?]*(?=@)         # a user and a password, which may hold a slash
     | (?<=://)[^/\s]+(?=@)                          # a token in place of the user
-    | (?<=\S[?\#;])[\w.%-]+=[^\s'"]*                # a query, a fragment or a path's parameters
+    | (?<=\S[?\#;])[\w.%-]+=\S*[^\s'",:)]             # a query, a fragment or a path's parameters
     """,
     re.VERBOSE,
 )
-_QUERY = re.compile(r"""(://[^\s?]*\?)[^\s'"]+""")  # also one that is a bare token
+_QUERY = re.compile(r"""(://[^\s?]*\?)\S*[^\s'",:)]""")  # also one that is a bare token
 
 
 def without_secrets(text: str) -> str:

@@ -8,10 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.cli.arguments import configure_libraries, settings_parser
+from bench.data.drafts import Drafts, note_draft
+from bench.data.listing import audio_among
 from bench.errors import UserError
 from bench.records import Transcription
 from bench.store.files import write_atomically
 from bench.store.transcripts import FORMATS
+from bench.text import without_secrets
 
 EXAMPLES = """examples:
   draftbench transcribe talk.mp3 model=whisper-small
@@ -20,12 +23,14 @@ EXAMPLES = """examples:
 
 
 def seconds(text: str) -> float:
+    """A time on the command line, in seconds."""
     if not re.fullmatch(r"(\d+:){0,2}\d+(\.\d+)?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not seconds, M:SS or H:MM:SS")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
 
 
 def main(argv: list[str]) -> int:
+    """Runs the command. The status is 1 if a file could not be read or its transcript is truncated."""
     parser = settings_parser("transcribe", "Transcribe audio files with any model and task.", EXAMPLES)
     parser.add_argument("inputs", nargs="+", metavar="FILE|KEY=VALUE", help="files or folders, and the keys of a run")
     parser.add_argument("--format", choices=FORMATS, default="text", help="rttm needs Granite Speech Plus")
@@ -37,28 +42,35 @@ def main(argv: list[str]) -> int:
     is_setting = re.compile(r"[+~]*[\w.]+=|.*\.ya?ml$").match
     settings = [one for one in args.inputs if is_setting(one) and ("=" not in one or not Path(one).is_file())]
 
-    from bench.data.audio import audio_among
-
-    paths = [Path(one).expanduser() for one in args.inputs if one not in settings]
+    names = [one for one in args.inputs if one not in settings]
+    if address := next((name for name in names if "://" in name), None):
+        raise UserError(f"{without_secrets(address)} is an address, and is not fetched; give a file's path")
+    paths = [Path(name).expanduser() for name in names]
     files = audio_among(paths)
     targets = _targets(files, list(filter(Path.is_dir, paths)), args)
     if args.format == "rttm" and not any(one.startswith("task=") for one in settings):
         settings.append("task=speakers")
 
     configure_libraries()
-    status, timed = 0, args.format in ("srt", "rttm")
+    status = 0
+    timed = args.format in ("srt", "rttm")
     results = transcriptions(files, settings, args.start, args.end, timed, args.config_dir)
-    for target, result in zip(targets, results, strict=True):
+    for file, target, result in zip(files, targets, results, strict=True):
         if result.failure or result.truncated:
             problem = result.failure or "the transcript hit its token limit"
             print(f"draftbench: {result.path}: {problem}", file=sys.stderr)
             status = 1
-        if not result.failure:
-            text = FORMATS[args.format].write(result)
-            if target:
-                write_atomically(target, text)
-            else:
-                print(f"{result.path}\t" * (args.format == "text" and len(files) > 1) + text, end="", flush=True)
+        if result.failure:
+            continue
+        text = FORMATS[args.format].write(result)
+        if target:
+            if _is_beside_audio(target, file):
+                note_draft(target, text)
+            write_atomically(target, text)
+        elif args.format == "text" and len(files) > 1:
+            print(f"{result.path}\t{text}", end="", flush=True)
+        else:
+            print(text, end="", flush=True)
     return status
 
 
@@ -70,18 +82,24 @@ def transcriptions(
     timed: bool,
     config_dir: Path | None = None,
 ) -> Iterator[Transcription]:
-    """In order, as they are done."""
+    """Each file's transcription, in order, as it is done. With `timed`, the words have times."""
     from bench.cli.settings import read_settings
 
     if start_s < 0 or (end_s is not None and end_s <= start_s):
         raise UserError("the time range must start at or after 0 and end after its start")
-    config, timing = read_settings(settings, config_dir=config_dir)[0].run, None
+    config = read_settings(settings, config_dir=config_dir)[0].run
+    timing = None
     if timed and config.task.name == "speakers":
         timing = replace(config, task=read_settings(["task=timestamps"])[0].task)
 
     from bench.runner.files import transcribe_files
 
     return transcribe_files(files, config, start_s, end_s, timed, timing)
+
+
+def _is_beside_audio(target: Path, file: Path) -> bool:
+    """There, a transcript could be taken for a reference."""
+    return target.with_name(file.name).exists()
 
 
 def _targets(files: list[Path], folders: list[Path], args: argparse.Namespace) -> list[Path | None]:
@@ -92,11 +110,16 @@ def _targets(files: list[Path], folders: list[Path], args: argparse.Namespace) -
             raise UserError("subtitles for several files need --output DIR")
         return [None] * len(files)
     targets: dict[Path, Path] = {}
+    drafts = Drafts()
     for file in files:
         name = file.relative_to(next(filter(file.is_relative_to, folders), file.parent))  # a folder keeps its layout
         target = args.output / name.with_name(f"{file.stem}.{FORMATS[args.format].suffix}")
         if target in targets:
             raise UserError(f"{targets[target]} and {file} would both be written to {target}")
+        if target.exists() and _is_beside_audio(target, file) and target not in drafts:
+            raise UserError(
+                f"{target} lies beside its audio and may be a reference: remove it, or set another --output"
+            )
         if target.exists() and not args.force:
             raise UserError(f"{target} exists: add --force to replace it")
         targets[target] = file

@@ -20,6 +20,8 @@ LEAST_BYTES_PER_S = 2000  # speech in Opus; bounds the length of a clip that doe
 
 @dataclass(frozen=True, slots=True)
 class Clip:
+    """A row's waveform, or why it has none."""
+
     index: int  # into `Selection.utterances`
     audio: np.ndarray  # contiguous mono float32 at 16 kHz; empty after a failure
     failure: str | None = None
@@ -27,13 +29,18 @@ class Clip:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What to decode for a row, in the terms of `read_audio`."""
+
     index: int
     source: Path | bytes | UserError  # or why there is none
     start_s: float
     end_s: float | None
-    duration_s: float | None
+    duration_s: float | None  # as far as it is known
+    channel: int | None = None
+    maybe_cut: bool = False
 
     def estimate_s(self) -> float:
+        """The clip's stated length, or the most that its file could hold."""
         if self.duration_s is not None or isinstance(self.source, UserError):
             return self.duration_s or 0
         size = len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
@@ -44,7 +51,8 @@ def decode_ahead(requests: Iterable[Request]) -> Iterator[Clip]:
     """Clips in order. Work is handed out only while the caller waits, so a paused caller has the cores."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     pending: deque[tuple[Future[Clip], float]] = deque()
-    ahead_s, any_long = 0.0, False
+    ahead_s = 0.0
+    any_long = False
     pool = ThreadPoolExecutor(cores, "decode")
     try:
         for request in requests:
@@ -52,10 +60,12 @@ def decode_ahead(requests: Iterable[Request]) -> Iterator[Clip]:
             while pending and (len(pending) >= AHEAD_PER_CORE * cores or ahead_s + length_s > AHEAD_S):
                 if any_long:  # long recordings go in waves that finish before the caller resumes
                     yield from _drain(pending)
-                    ahead_s, any_long = 0.0, False
+                    ahead_s = 0.0
+                    any_long = False
                 else:
-                    ahead_s -= pending[0][1]
-                    yield pending.popleft()[0].result()
+                    future, done_s = pending.popleft()
+                    ahead_s -= done_s
+                    yield future.result()
             pending.append((pool.submit(_decode, request), length_s))
             ahead_s += length_s
             any_long |= length_s > LONG_S
@@ -74,7 +84,8 @@ def _decode(request: Request) -> Clip:
     try:
         if isinstance(request.source, UserError):
             raise request.source
-        return Clip(request.index, read_audio(request.source, request.start_s, request.end_s))
+        audio = read_audio(request.source, request.start_s, request.end_s, request.channel, request.maybe_cut)
+        return Clip(request.index, audio)
     except MissingDecoder:
         raise
     except UserError as error:

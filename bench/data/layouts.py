@@ -1,22 +1,29 @@
-"""Telling what a path holds, and reading the layouts that are not the Hub's."""
+"""Telling what a path holds, and opening it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bench.config.dataset import DatasetConfig
-from bench.data.audio import audio_files
-from bench.data.columns import Record, choose
-from bench.data.hub import Split, open_hub_style, open_saved, read_card
+from bench.data.hub import open_hub_style, open_saved, read_card
+from bench.data.kaldi import KALDI_FILES, kaldi_records, librispeech_records
+from bench.data.labels import LABEL_SUFFIXES
+from bench.data.listing import audio_files, is_audio, walk
+from bench.data.pairs import open_pairs
+from bench.data.record import Record
 from bench.data.repository import AUDIO_FOLDERS, Folder
 from bench.data.shards import ParquetTable
-from bench.data.tables import TABLE_SUFFIXES, TextTable, read_lines, read_records
+from bench.data.splits import Split, choose, choose_rows, is_split_name, own_split
+from bench.data.tables import TABLE_SUFFIXES, SomeRows, TextTable, read_records
 from bench.data.turns import TIMED_SUFFIXES, read_turns
 from bench.errors import UserError
 from bench.paths import locate
 
 FILE_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".parquet", *TIMED_SUFFIXES)
-SPLIT_NAMES = {"train", "dev", "validation", "test"}
+METADATA = tuple(f"metadata{suffix}" for suffix in (*TABLE_SUFFIXES, ".parquet"))
 HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 
@@ -25,16 +32,20 @@ def own_name(path: str) -> str:
     local = Path(locate(path))
     if not local.exists():
         return path
-    local = local.absolute() if local.name not in ("", "..") else local.resolve()
-    return local.name if local.is_dir() else local.parent.name if local.stem == "metadata" else local.stem
+    local = local.resolve() if local.name in ("", "..") else local.absolute()
+    if local.is_dir():
+        return local.name
+    return local.parent.name if local.stem == "metadata" else local.stem
 
 
 def open_split(config: DatasetConfig, streaming: bool) -> Split:
+    """The rows that the config's path, name and split select."""
     if config.path in ("", "???"):
         raise UserError("Set dataset.path to a Hub id, a folder or a file")
     if "://" in config.path:  # not repeated, since an address can hold a password
         raise UserError("dataset.path is an address; give a Hub id such as org/name, a folder or a file")
-    path, name = Path(locate(config.path)), config.name or None
+    path = Path(locate(config.path))
+    name = config.name or None
     # The leaderboard labels a set that has no names with its repository's name.
     if name == own_name(config.path).rpartition("/")[2].lower().replace("-", "_") and name.endswith("_chunked"):
         name = None
@@ -43,167 +54,145 @@ def open_split(config: DatasetConfig, streaming: bool) -> Split:
             raise UserError(f"{config.path}: no such file or folder")
         return open_hub_style(config.path, name, config.split, config.revision, streaming)
     if path.is_dir() and read_card(path):
-        return open_hub_style(str(path), name, config.split, None, streaming)
+        return open_hub_style(str(path), name, config.split, streaming=streaming)
     if name:
         raise UserError(f"{config.path} has no names; leave dataset.name out")
     if (path / "state.json").is_file() or (path / "dataset_dict.json").is_file():
         return open_saved(path, config.split)
-    parts = _parts(path, bool(config.references))
-    if not parts:
-        return open_hub_style(str(path), None, config.split, None, streaming)
-    if "" in parts:
-        return _open_part(parts[""], "", config.split, bool(config.references))
-    split = choose("split", config.split, parts, config.path)
-    return _open_part(parts[split], split, None, bool(config.references))
+    if path.is_dir():
+        return replace(_open_folder(path, config, streaming), folder=path)
+    return _with_split(_open_part(path.parent if path.name == "wav.scp" else path), config.split)
 
 
-def _parts(path: Path, has_references: bool) -> dict[str, Path]:
-    """The file or folder behind each split, or behind "" if there are no splits. Empty for other layouts."""
-    if not path.is_dir():
-        return {"": path.parent if path.name == "wav.scp" else path}
-    if whole := _whole(path):
-        return {"": whole}
-    children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
-    if parts := {child.name: whole for child in children if child.is_dir() and (whole := _whole(child))}:
-        return parts
-    if any(path.glob("*.parquet")) or any(path.glob("*/*.parquet")):
-        return {}
-    if any(path.glob("*/*.trans.txt")):  # one LibriSpeech speaker
-        return {"": path}
-    tables = [child for child in children if child.suffix.lower() in TABLE_SUFFIXES]
-    if not tables and has_references and any(audio_files(path)):
-        return {"": path}
-    tables = tables or [child for child in children if child.suffix.lower() in TIMED_SUFFIXES]
-    if not tables and not any(path.rglob("metadata.*")) and (audio := audio_files(path)):
-        if any(path.glob("LibriSpeech/*/*/*/*.trans.txt")):  # where its archive was unpacked
-            return _parts(path / "LibriSpeech", has_references)
-        if not any(map(_text_beside, audio)):
-            raise UserError(
-                f"{path} has audio but no references; put each file's text in a .txt file of the same name, "
-                "add a metadata.csv or set dataset.references"
-            )
-        tops = sorted({file.relative_to(path).parts[0] for file in audio})
-        return {top: path / top for top in tops} if SPLIT_NAMES.issuperset(tops) else {"": path}
-    if len({table.stem for table in tables}) < len(tables):
-        raise UserError(f"{path} has several tables; set dataset.path to one of: {', '.join(map(str, tables))}")
-    if len(tables) == 1 and tables[0].stem not in SPLIT_NAMES - {"test"}:
-        return {"": tables[0]}
-    return {table.stem: table for table in tables}
+def _open_folder(folder: Path, config: DatasetConfig, streaming: bool) -> Split:
+    if whole := _whole_layout(folder):
+        return _with_split(_open_part(whole), config.split)
+    children = sorted(child for child in folder.iterdir() if not child.name.startswith("."))
+    tables = _tables(children, config)
+    if parts := {child.name: whole for child in children if child.is_dir() and (whole := _whole_layout(child))}:
+        split = choose("split", config.split, parts, config.path)
+        if tables and not config.split and not is_split_name(split):
+            raise UserError(f"{folder} holds both {parts[split]} and {tables[0]}; set dataset.path to one of them")
+        others = tuple(folder / name for name in parts if name != split)
+        return replace(_named(_open_part(parts[split]), split), other_folders=others)
+    if shards := [*folder.glob("*.parquet"), *folder.glob("*/*.parquet")]:
+        if shards == [folder / shards[0].name] and not re.search(r"-of-\d|train|dev|val|test", shards[0].stem):
+            return _with_split(_open_part(shards[0]), config.split)  # which `datasets` would call "train"
+        return open_hub_style(str(folder), None, config.split, streaming=streaming)
+    if any(folder.glob("*/*.trans.txt")):  # one LibriSpeech speaker
+        return _with_split(_open_part(folder), config.split)
+    if not tables and config.references and any(map(is_audio, walk(folder))):
+        return open_pairs(folder, config)
+    if tables := tables or [child for child in children if child.suffix.lower() in TIMED_SUFFIXES]:
+        return _open_tables(folder, tables, config)
+    if any(folder.glob("LibriSpeech/*/*/*/*.trans.txt")):  # where its archive was unpacked
+        return _open_folder(folder / "LibriSpeech", config, streaming)
+    names = {Path(file).name for file in walk(folder)}
+    if names.isdisjoint(METADATA) and any(is_audio(name) or name.endswith(LABEL_SUFFIXES) for name in names):
+        with_archives = any(name.endswith((".tar", ".arrow", ".zip", ".parquet")) for name in names)
+        if any(map(is_audio, names)) or not with_archives:
+            return open_pairs(folder, config)
+    return open_hub_style(str(folder), None, config.split, streaming=streaming)
 
 
-def _whole(folder: Path) -> Path | None:
+def _whole_layout(folder: Path) -> Path | None:
     """What to read if the folder is one Kaldi directory, audio folder or LibriSpeech subset."""
     if (folder / "wav.scp").is_file():
         return folder
-    tables = [folder / f"metadata{suffix}" for suffix in (*TABLE_SUFFIXES, ".parquet")]
-    if table := next(filter(Path.is_file, tables), None):
+    if table := next((folder / name for name in METADATA if (folder / name).is_file()), None):
         return table
     return folder if any(folder.glob("*.trans.txt")) or any(folder.glob("*/*/*.trans.txt")) else None
 
 
-def _open_part(path: Path, split: str, wanted: str | None, has_references: bool) -> Split:
-    """`wanted` is a split that only a column of the table can select."""
+def _tables(files: list[Path], config: DatasetConfig) -> list[Path]:
+    """The tables among a folder's files, less the references and what `draftbench transcribe` wrote."""
+    references = Path(locate(config.references)).resolve() if config.references else None
+    recordings = {file.stem for file in files if is_audio(file.name)}
+    return [
+        file
+        for file in files
+        if file.suffix.lower() in TABLE_SUFFIXES
+        and file.resolve() != references
+        and not (file.stem in recordings and _is_transcript(file))
+    ]
+
+
+def _is_transcript(file: Path) -> bool:
+    with suppress(UserError):
+        return any({"route", "truncated"} <= record.cells.keys() for record in read_records(file))
+    return False
+
+
+def _open_tables(folder: Path, tables: list[Path], config: DatasetConfig) -> Split:
+    """Each of several tables is a split."""
+    by_name = {table.stem: table for table in tables}
+    if len(by_name) < len(tables):
+        raise UserError(f"{folder} has several tables; set dataset.path to one of: {', '.join(map(str, tables))}")
+    if len(tables) == 1 and tables[0].stem not in ("train", "dev", "validation"):
+        return _with_split(_open_part(tables[0]), config.split)
+    split = choose("split", config.split, by_name, config.path)
+    return _named(_open_part(by_name[split]), split)
+
+
+def _open_part(path: Path) -> Split:
+    """All rows of one table, Kaldi directory or LibriSpeech tree."""
     suffix = path.suffix.lower()
-    files, root, bases = [path], path.parent, []
+    folder = Folder(path.parent, [path])
     if (path / "wav.scp").is_file():
-        files = [file for name in ("wav.scp", "text", "segments", "utt2spk") if (file := path / name).is_file()]
-        records, root = list(_kaldi_records(path)), path
-        bases = list(path.resolve().parents[:3])  # its paths start at the recipe's folder
-    elif path.is_dir() and (transcripts := sorted(path.rglob("*.trans.txt"))):
-        files, root = transcripts, path
-        records = [record for file in files for record in _librispeech_records(file)]
-    elif path.is_dir():
-        audio, root = audio_files(path), path
-        records = [Record(str(path), file.name, {"audio": str(file.relative_to(path))}) for file in audio]
-        files = [] if has_references else list(map(_add_text, records, audio))
-    elif suffix in TIMED_SUFFIXES:
-        records = list(_recording_records(path))
-    elif suffix == ".parquet":
-        folder = Folder(root, files)
-        if wanted:
-            choose("split", wanted, ["test"], str(path))
-        return Split("", split or wanted or "", ParquetTable(folder, [str(path)]), folder, True)
-    elif suffix in FILE_SUFFIXES:
-        records = list(read_records(path))
-    else:
-        raise UserError(f"{path} is not a data set; the kinds of file are {', '.join(FILE_SUFFIXES)}")
-    if not records:
-        raise UserError(f"{path} has no rows")
-    if not split and (splits := dict.fromkeys(filter(None, (record.label("split") for record in records)))):
-        split = choose("split", wanted, splits, str(path))
-        records = [record for record in records if record.text("split").strip() == split]
-    elif wanted:
-        split = choose("split", wanted, dict.fromkeys(["test", path.stem]), str(path))
-    timed_file = str(path) if suffix in TIMED_SUFFIXES else None
-    return Split("", split, TextTable(records), Folder(root, files, bases), timed_file=timed_file)
+        files = [path / name for name in KALDI_FILES if (path / name).is_file()]
+        folder = Folder(path, files, bases=path.resolve().parents[:3])  # its paths start at the recipe's folder
+        return Split(TextTable(kaldi_records(path)), folder, source=path, exact_times=True)
+    if path.is_dir():
+        files = sorted(Path(file) for file in walk(path) if file.endswith(".trans.txt"))
+        records = (record for file in files for record in librispeech_records(path, file))
+        return Split(TextTable(records), Folder(path, files, exact=True), source=path)
+    if suffix in TIMED_SUFFIXES:
+        return Split(TextTable(_recording_records(path)), folder, source=path, timed_file=str(path))
+    if suffix == ".parquet":
+        return Split(ParquetTable(folder, [str(path)]), folder, source=path, hub_style=True)
+    if suffix in FILE_SUFFIXES:
+        return Split(TextTable(read_records(path)), folder, source=path)
+    raise UserError(f"{path} is not a data set; the kinds of file are {', '.join(FILE_SUFFIXES)}")
 
 
-def _text_beside(audio: Path) -> Path | None:
-    names = (stem + suffix for stem in (audio.stem, audio.name) for suffix in (".txt", ".TXT", ".lab"))
-    return next(filter(Path.is_file, map(audio.with_name, names)), None)
+def _marks(part: Split) -> list[str | None]:
+    table = part.table
+    return [record.label("split") for record in table.records(["split"])] if "split" in table.columns else []
 
 
-def _add_text(record: Record, audio: Path) -> Path:
-    """Returns the file that the text came from."""
-    if not (text := _text_beside(audio)):
-        raise UserError(f"{audio} has no text: write it in {audio.stem}.txt, or take the file out")
-    record.cells["text"] = " ".join(word for _, line in read_lines(text) for word in line.split())
-    return text
+def _named(part: Split, name: str) -> Split:
+    """A part that its file's or folder's name selected. If its rows are marked with several splits, one of those."""
+    marked = {mark.casefold() for mark in _marks(part) if mark}
+    if len(marked) < 2:
+        return replace(part, split=name)
+    return _with_split(part, name if name.casefold() in marked else None)
 
 
-def _keyed_lines(path: Path) -> Iterator[Record]:
-    """Lines of an id and then its value, as Kaldi and LibriSpeech write them."""
-    for number, line in read_lines(path):
-        if fields := line.split(maxsplit=1):
-            yield Record(str(path), f"line {number}", {"id": fields[0], "text": "".join(fields[1:]).strip()})
-
-
-def _librispeech_records(transcripts: Path) -> Iterator[Record]:
-    audio = {file.stem: file.name for file in audio_files(transcripts.parent)}
-    for record in _keyed_lines(transcripts):
-        name = record.cells["id"]
-        record.cells |= {"audio": audio.get(name, f"{name}.flac"), "speaker": name.partition("-")[0]}
-        yield record
-
-
-def _kaldi_index(path: Path) -> dict[str, Record]:
-    index: dict[str, Record] = {}
-    for record in _keyed_lines(path) if path.is_file() else ():
-        if index.setdefault(record.cells["id"], record).cells != record.cells:
-            raise record.error(f"{record.cells['id']!r} was already given another value")
-    return index
-
-
-def _kaldi_records(folder: Path) -> Iterator[Record]:
-    recordings, segments, speakers = (_kaldi_index(folder / n) for n in ("wav.scp", "segments", "utt2spk"))
-    for entry in recordings.values():
-        if entry.cells["text"].endswith("|") or entry.cells["text"].startswith("|"):
-            raise entry.error("this is a command, and commands are never run; give the audio file's path")
-        if re.search(r"\.ark:\d+$", entry.cells["text"]):
-            raise entry.error("Kaldi archives are not read; give the audio file's path")
-    for record in _keyed_lines(folder / "text"):
-        name = recording = record.cells["id"]
-        if segments:
-            if name not in segments:
-                raise record.error(f"{name!r} is not in segments")
-            fields = segments[name].cells["text"].split()
-            if len(fields) < 3:
-                raise segments[name].error("expected an utterance, a recording, a start and an end")
-            recording, start, end = fields[:3]
-            times = {"start": start, "end": None if re.fullmatch(r"-1(\.0*)?", end) else end}  # -1: to the end
-            start_s, end_s = Record(segments[name].file, segments[name].line, times).span("start", "end")
-            record.cells |= {"offset": start_s, "duration": None if end_s is None else end_s - start_s}
-        if recording not in recordings:
-            raise segments.get(name, record).error(f"{recording!r} is not in wav.scp")
-        record.cells["audio"] = recordings[recording].cells["text"]
-        record.cells["speaker"] = speakers[name].cells["text"] if name in speakers else None
-        yield record
+def _with_split(part: Split, wanted: str | None) -> Split:
+    """The rows that the table's `split` column selects. Without one, only the table's own name is a split."""
+    assert part.source
+    table = part.table
+    marks = _marks(part)
+    if not any(marks):
+        return replace(part, split=own_split(part.source, wanted))
+    split, inside = choose_rows(marks, wanted, str(part.source))
+    outside = [not is_inside for is_inside in inside]
+    return replace(part, split=split, table=SomeRows(table, inside), others=SomeRows(table, outside))
 
 
 def _recording_records(path: Path) -> Iterator[Record]:
-    """A row for each recording that an STM or CTM file names."""
-    folders = [path.parent / folder for folder in (*AUDIO_FOLDERS, "../sph", "../wav", "../audio")]
-    files = [file.absolute() for folder in reversed(folders) for file in audio_files(folder, "*")]
-    audio = {file.name.partition(".")[0]: str(file) for file in files} | {file.stem: str(file) for file in files}
+    """A row for each recording that an STM or CTM file names. The nearest folder that has its audio wins."""
+    found: dict[str, list[Path]] = {}
+    for name in reversed((*AUDIO_FOLDERS, "sph", "../sph", "../wav", "../audio")):
+        by_start = defaultdict(list)
+        by_name = {}
+        for file in audio_files(path.parent / name, deep=False):
+            by_start[file.name.partition(".")[0]].append(file)
+            by_name[file.stem] = by_name[file.name] = [file]
+        found |= by_start | by_name
     for name, turns in read_turns(path).items():
-        yield Record(str(path), turns[0].line, {"id": name, "audio": audio.get(name, name)})
+        files = found.get(name, [])
+        record = Record(str(path), turns[0].line, {"id": name, "audio": str(files[0].absolute()) if files else name})
+        if len(files) > 1:
+            raise record.error(f"{name!r} could be {files[0]} or {files[1]}; name the one that is meant")
+        yield record

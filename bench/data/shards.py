@@ -1,6 +1,7 @@
 """Tables in Arrow's formats, which may hold their audio."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,16 +9,25 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.data.columns import Record, column_key
+from bench.data.columns import column_key
+from bench.data.record import Record
 from bench.data.repository import Repository, explained
 
 BATCH_BYTES = 2**23
 
 
 class _ArrowTable:
+    in_memory = False
+
     def __init__(self, schema: pa.Schema) -> None:
         self._fields = {column_key(field.name): field for field in schema}
-        self.columns = [k for k, f in self._fields.items() if k != "words" or pa.types.is_nested(f.type)]
+        self.columns = list(self._fields)
+        if "words" in self._fields and not pa.types.is_nested(self._fields["words"].type):
+            self.columns.remove("words")  # a word count
+
+    def holds_audio(self, column: str) -> bool:
+        """Whether the column has bytes, alone or beside a path."""
+        return self._is_audio(column) or self._is_binary(column)
 
     def _is_audio(self, column: str) -> bool:
         kind = self._fields[column].type
@@ -35,14 +45,14 @@ class _ArrowTable:
         raise NotImplementedError
 
     def records(self, columns: Collection[str]) -> Iterator[Record]:
+        """All rows, with these columns. In place of stored audio stands its file name."""
         keys = [key for key in dict.fromkeys(columns) if not self._is_binary(key)]
-        current, number = "", 0
+        rows_read: Counter[str] = Counter()
         for file, batch in self._light_batches(keys):
-            if file != current:
-                current, number = file, 0
-            for values in zip(*(self._cells(batch, key) for key in keys), strict=True):
-                number += 1
-                yield Record(file, f"row {number}", dict(zip(keys, values, strict=True)))
+            cells = {key: self._cells(batch, key) for key in keys}
+            for row in range(batch.num_rows):
+                rows_read[file] += 1
+                yield Record(file, f"row {rows_read[file]}", {key: cells[key][row] for key in keys})
 
     def _cells(self, batch: Any, key: str) -> list[Any]:
         field = self._fields[key]
@@ -54,13 +64,16 @@ class _ArrowTable:
         return cells.to_pylist()
 
     def stored_audio(self, column: str, positions: Sequence[int]) -> Iterator[bytes | None]:
-        if not (self._is_audio(column) or self._is_binary(column)):
+        """For each of these rows, in ascending order, the audio if the table itself holds it."""
+        if not self.holds_audio(column):
             yield from (None for _ in positions)
             return
-        done = first = 0
+        done = 0
+        first = 0
         for piece in self._audio_batches(column, positions):
             count = piece if isinstance(piece, int) else len(piece)
-            last, audio = -1, None
+            last = -1
+            audio = None
             while done < len(positions) and positions[done] < first + count:
                 assert not isinstance(piece, int)
                 if positions[done] != last:  # pieces of one recording share its bytes
@@ -81,7 +94,8 @@ class ParquetTable(_ArrowTable):
     """Reads only the columns and row groups that are needed, from disk or by range requests."""
 
     def __init__(self, repository: Repository, files: list[str]) -> None:
-        self._repository, self._files = repository, files
+        self._repository = repository
+        self._files = files
         with explained(files[0]), repository.open(files[0], peek=True) as file:
             super().__init__(pq.read_schema(file))
 
@@ -101,12 +115,14 @@ class ParquetTable(_ArrowTable):
                 shard = pq.ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False)
                 for index in range(shard.num_row_groups):
                     group = shard.metadata.row_group(index)
-                    first, end = end, end + group.num_rows
+                    first = end
+                    end += group.num_rows
                     if bisect_left(positions, first) == bisect_left(positions, end):
                         yield group.num_rows
                         continue
                     rows = max(1, min(32, BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)))
-                    for batch in shard.iter_batches(rows, [index], [self._fields[column].name], False):
+                    names = [self._fields[column].name]
+                    for batch in shard.iter_batches(rows, row_groups=[index], columns=names, use_threads=False):
                         yield _member(batch.column(0), "bytes") if self._is_audio(column) else batch.column(0)
 
 
@@ -115,7 +131,8 @@ class LoadedTable(_ArrowTable):
 
     def __init__(self, name: str, schema: pa.Schema, load: Callable[[], Any]) -> None:
         super().__init__(schema)
-        self._name, self._load = name, load
+        self._name = name
+        self._load = load
 
     @cached_property
     def _dataset(self) -> Any:

@@ -1,12 +1,14 @@
 """Rows of a data set, and the text files that hold them: JSON lines, CSV and TSV."""
 
 import csv
+import itertools
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from bench.data.columns import KNOWN, Record, column_key, is_unicode
+from bench.data.columns import KNOWN, column_key
+from bench.data.record import Record, is_unicode
 from bench.errors import UserError
 
 TABLE_SUFFIXES = (".jsonl", ".json", ".ndjson", ".csv", ".tsv")
@@ -16,7 +18,13 @@ DELIMITERS = "\t,;|"
 
 
 class Table(Protocol):
+    """The rows of a data set, in any format."""
+
     columns: list[str]  # as `column_key` spells them
+    in_memory: bool  # reading its rows costs nothing more
+
+    def holds_audio(self, column: str) -> bool:
+        """Whether the column can hold the audio itself, and not only the names of files."""
 
     def records(self, columns: Collection[str]) -> Iterator[Record]:
         """All rows, with at least these columns. In place of stored audio stands its file name."""
@@ -26,21 +34,51 @@ class Table(Protocol):
 
 
 class TextTable:
-    """Rows in memory, whose audio is in files."""
+    """A `Table` in memory, whose audio is in files."""
+
+    in_memory = True
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._records = list(records)
         self.columns = list(dict.fromkeys(key for record in self._records for key in record.cells))
-        if "words" in self.columns and not any(
-            isinstance(record.cells.get("words"), list | dict) for record in self._records
-        ):
+        has_lists = any(isinstance(record.cells.get("words"), list | dict) for record in self._records)
+        if "words" in self.columns and not has_lists:
             self.columns.remove("words")  # a word count
 
+    def holds_audio(self, column: str) -> bool:
+        """Never."""
+        return False
+
     def records(self, columns: Collection[str]) -> Iterator[Record]:
+        """All rows, with all columns."""
         return iter(self._records)
 
     def stored_audio(self, column: str, positions: Sequence[int]) -> Iterator[bytes | None]:
+        """None for each row."""
         return (None for _ in positions)
+
+
+class SomeRows:
+    """A `Table` of those rows of another for which `inside` is true."""
+
+    def __init__(self, table: Table, inside: Sequence[bool]) -> None:
+        self._table = table
+        self._inside = inside
+        self._positions = list(itertools.compress(itertools.count(), inside))
+        self.columns = table.columns
+        self.in_memory = table.in_memory
+
+    def holds_audio(self, column: str) -> bool:
+        """As the whole table does."""
+        return self._table.holds_audio(column)
+
+    def records(self, columns: Collection[str]) -> Iterator[Record]:
+        """The rows, with at least these columns."""
+        return itertools.compress(self._table.records(columns), self._inside)
+
+    def stored_audio(self, column: str, positions: Sequence[int]) -> Iterator[bytes | None]:
+        """The audio at these places among the rows, if the table holds it."""
+        return self._table.stored_audio(column, [self._positions[position] for position in positions])
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -60,6 +98,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def read_records(path: Path) -> Iterator[Record]:
+    """The rows of a file of JSON lines or of delimited text, by its suffix."""
     return _csv_records(path) if path.suffix.lower() in (".csv", ".tsv", ".txt") else _json_records(path)
 
 
@@ -95,7 +134,8 @@ def _csv_records(path: Path) -> Iterator[Record]:
     for number, cells in rows:
         if not any(cells) or [column_key(cell[:40]) for cell in cells[:named]] == header[:named]:
             continue  # a blank row, or the header again where two files were joined
-        record = Record(str(path), f"line {number}", {k: v for k, v in zip(header, cells, strict=False) if k})
+        by_name = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        record = Record(str(path), f"line {number}", by_name)
         if any(cells[named:]):
             raise record.error(f"more cells than the header has; put text with {delimiter!r} in quotes")
         yield record
@@ -109,9 +149,8 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
         cells = [column_key(cell.strip().strip('"')[:40]) for cell in lines[top].split(delimiter)]
         return min(2, len(KNOWN.intersection(cells))), sum(map(bool, cells)) > 1, -top
 
-    return max(
-        ((top, d) for top, line in enumerate(lines) if line.strip() for d in DELIMITERS), key=merit, default=(0, ",")
-    )
+    candidates = [(top, delimiter) for top, line in enumerate(lines) if line.strip() for delimiter in DELIMITERS]
+    return max(candidates, key=merit, default=(0, ","))
 
 
 def _split_rows(path: Path, lines: list[str], top: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -120,13 +159,15 @@ def _split_rows(path: Path, lines: list[str], top: int, delimiter: str) -> Itera
         following = (lines[number] for number in range(top, len(lines)))
         reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            cells, used = next(reader), reader.line_num
+            cells = next(reader)
+            used = reader.line_num
         except csv.Error as error:
             if delimiter != "\t":
                 raise UserError(f"{path}, line {top + 1}: a quote is out of place ({error})") from None
             cells = None
         if cells is None or (delimiter == "\t" and any("\t" in cell for cell in cells)):
             # Common Voice does not quote, and its sentences may open a quotation that they never close.
-            cells, used = lines[top].split("\t"), 1
+            cells = lines[top].split("\t")
+            used = 1
         yield top + 1, [cell.strip() for cell in cells]
         top += used

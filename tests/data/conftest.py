@@ -34,6 +34,27 @@ class Files:
     def audio(self, name, seconds):
         return self.write(name, self.sound(seconds))
 
+    def call(self, name, seconds=10, right=0.5):
+        """A stereo ramp. The right channel is `right` higher, so its samples seem to come 50 s later."""
+        ramp = np.arange(round(seconds * 16_000)) / 16_000 / 100
+        soundfile.write(self.write(name, b""), np.stack([ramp, ramp + right], axis=1), 16_000, format="FLAC")
+
+    def pairs(self, *names):
+        """For each name, a second of audio and a text file that holds the name."""
+        for name in names:
+            self.audio(f"{name}.wav", 1)
+            self.write(f"{name}.txt", name)
+
+    def parquet(self, name, rows):
+        pq.write_table(pa.Table.from_pylist(rows), path := self.write(name, b""))
+        return path
+
+    def texts(self, path, **keys):
+        return [utterance.text for utterance in self.select(path, **keys).utterances]
+
+    def account(self, path, **keys):
+        return str(self.select(path, **keys).account)
+
     def jsonl(self, name, rows):
         return self.write(name, "".join(json.dumps(row) + "\n" for row in rows))
 

@@ -40,6 +40,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
         route = ROUTE.fullmatch(unquote(address.path))
+        if self.server.failures:
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            return self.reply(self.server.failures.pop())
         if route and route[2] == "org/gated":
             return self.reply(403, X_Error_Code="GatedRepo")
         if not route or not (root := self.server.root / route[2]).is_dir():
@@ -73,6 +76,7 @@ def cache(files, monkeypatch):
     """Serves the folder hub/, and gives the client's cache."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.root = files.root / "hub"
+    server.failures = []  # the statuses of the next requests
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     endpoint, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
     path = "/{repo_id}/resolve/{revision}/{filename}"
@@ -149,6 +153,44 @@ def test_a_downloaded_set_is_read_when_the_hub_is_down(files, cache, monkeypatch
         Corpus(DatasetConfig("org/other"))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_hub_is_asked_again_and_then_the_cache_is_used(files, cache, monkeypatch, status):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    files.hub("hub/org/set", {("a", "test"): files.rows(5)})
+    files.chunked("hub/org")
+    configs = DatasetConfig("org/set"), DatasetConfig("org/Earnings22-Cleaned-AA-chunked")
+    files.server.failures = [status] * 2
+    online = list(map(read, configs))
+    files.server.failures = [status] * 1000
+    huggingface_hub.HfFileSystem.clear_instance_cache()
+    assert list(map(read, configs)) == online
+    with pytest.raises(UserError, match=f"the Hub answers {status}"):
+        Corpus(DatasetConfig("org/other"))
+
+
+def test_a_sample_of_one_fetches_all_that_an_offline_run_needs(files, cache, monkeypatch):
+    (files.chunked("hub/org") / "audio/a_2.wav").unlink()
+    config = DatasetConfig("org/Earnings22-Cleaned-AA-chunked")
+    Corpus(config).select(bool, 1, 0)
+    go_offline(monkeypatch)
+    clips = Corpus(config).select(bool, None, 0).clips()
+    assert [len(clip.audio) // 16_000 for clip in clips] == [1, 2, 3, 4, 0]
+
+
+def test_times_and_channels_on_the_hub_are_settled_without_fetching_audio(files, cache):
+    rows = [
+        {"audio": {"bytes": files.sound(length), "path": None}, "text": "x", "start": s, "end": e, "channel": "B"}
+        for length, s, e in [(1, 60, 61), (1.75, 0.5, 1.5), (10, 4, 6)]
+    ]
+    files.hub("hub/org/set", {("a", "test"): rows})
+    keys = Corpus(DatasetConfig("org/set"), streaming=True).select(bool, None, 0).audio_keys()
+    assert len(set(keys)) == 3 and not list(cache.rglob("*.parquet"))
+    selection = Corpus(DatasetConfig("org/set")).select(bool, None, 0)
+    assert selection.audio_keys() == keys
+    assert [len(clip.audio) / 16_000 for clip in selection.clips()] == [1, 1.75, 2]
+
+
 def test_a_wrong_name_or_split_lists_the_choices(files, cache):
     files.hub("hub/org/set", {("a", "test"): files.rows(1), ("b", "test"): files.rows(1)})
     for keys, choices in (({}, "a, b"), ({"name": "c"}, "a, b"), ({"name": "a", "split": "dev"}, "test")):
@@ -171,8 +213,8 @@ def test_the_chunked_set_by_its_path_alone(files, cache, monkeypatch):
 def test_a_table_on_the_hub_cannot_name_a_local_file(files, cache):
     private = files.audio("private.wav", 1)
     files.hub("hub/org/set", {("a", "test"): [{"audio": str(private), "text": "x"}]})
-    (clip,) = Corpus(DatasetConfig("org/set")).select(bool, None, 0).clips()
-    assert "is not there" in clip.failure
+    with pytest.raises(UserError, match="is not there"):
+        Corpus(DatasetConfig("org/set")).select(bool, None, 0)
 
 
 def test_a_set_that_cannot_be_had(cache, monkeypatch):

@@ -122,7 +122,7 @@ def test_a_kaldi_directory(files):
     [
         ("wav.scp", "rec b.wav\nother touch ran |\n", "wav.scp, line 2: this is a command"),
         ("wav.scp", "rec b.wav\nrec a.wav\n", "wav.scp, line 2: 'rec' was already given"),
-        ("wav.scp", "other b.wav\n", "segments, line 1: 'rec' is not in wav.scp"),
+        ("wav.scp", "other b.wav\n", "text, line 1: 'rec' is not in wav.scp"),
         ("segments", "s1 rec 3 1\n", "segments, line 1: it ends at 1 s"),
         ("segments", "s1 rec 3\n", "segments, line 1: expected"),
         ("text", "\ns2 two\n", "text, line 2: 's2' is not in segments"),
