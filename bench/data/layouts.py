@@ -40,6 +40,13 @@ def own_name(path: str) -> str:
 
 def open_split(config: DatasetConfig, streaming: bool) -> Split:
     """The rows that the config's path, name and split select."""
+    try:
+        return _open_split(config, streaming)
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename or config.path}: {error.strerror or error}") from None
+
+
+def _open_split(config: DatasetConfig, streaming: bool) -> Split:
     if config.path in ("", "???"):
         raise UserError("Set dataset.path to a Hub id, a folder or a file")
     if "://" in config.path:  # not repeated, since an address can hold a password

@@ -41,8 +41,9 @@ def open_pairs(folder: Path, config: DatasetConfig) -> Split:
     split, inside = _choose_split(folder, pairs, config.split)
     chosen = [pair for pair, is_inside in zip(pairs, inside, strict=True) if is_inside]
     root = folder  # where the rows' ids start
-    if not config.references and all(pair.path.is_relative_to(folder / split) for pair in chosen):
-        root = folder / split
+    top = chosen[0].path.relative_to(folder).parts[0]
+    if not config.references and top.casefold() == split and all(p.path.is_relative_to(folder / top) for p in chosen):
+        root = folder / top
     others = [
         Record(str(pair.path), "", {"audio": os.path.relpath(pair.path, root)})
         for pair, is_inside in zip(pairs, inside, strict=True)

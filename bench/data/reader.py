@@ -32,6 +32,8 @@ from bench.data.times import (
 from bench.errors import UserError
 from bench.text import without_secrets
 
+CHECKED_LENGTHS = 3  # rows whose stated length is held against their file
+
 
 @dataclass
 class Reading:
@@ -107,6 +109,7 @@ class EntryReader:
         if reading.complete and all(entry.failure for entry in worded):
             raise UserError(f"{worded[0].failure}, nor is any other row's")
         elsewhere = self._take_inventory(reading)
+        self._drop_false_lengths(entries)
 
         references = self.references
         matcher = Matcher(references, self._config, entries) if references else None
@@ -166,6 +169,15 @@ class EntryReader:
             entry.source = posixpath.normpath(entry.file)
         else:
             entry.fail(missing_audio(entry.audio))
+
+    def _drop_false_lengths(self, entries: list[Entry]) -> None:
+        """A stated length that is far more than its file holds is not in seconds, and then none is."""
+        checked = [entry for entry in entries if entry.duration_s and entry.file][:CHECKED_LENGTHS]
+        self.sources.probe(checked)
+        ratios = [entry.info.length_s / entry.duration_s for entry in checked if entry.info and entry.duration_s]
+        if ratios and max(ratios) < 0.1:
+            for entry in entries:
+                entry.duration_s = None
 
     def _take_inventory(self, reading: Reading) -> set[str]:
         """Counts what lies outside the entries, and returns the names that references may have for it."""

@@ -60,6 +60,7 @@ def read_references(
         raise UserError(f"{path} has no rows")
     revision = other.repository.revision([])
     text = require("text", config.text_column, columns.TEXT, table.columns, path)
+    find_time_columns([*split.table.columns, *table.columns], config, owner=path)  # a given one must be in either
     times = find_time_columns(table.columns, config)
     channel = first_present(columns.CHANNEL, table.columns)
     recording = first_present(columns.RECORDING, table.columns)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from bench.errors import UserError
-from bench.text import SECRETS as SECRETS
 from bench.text import without_secrets
 
 AUDIO_FOLDERS = ("", "audio", "clips", "wav", "wavs")  # beside a table that gives bare file names

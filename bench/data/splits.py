@@ -1,6 +1,7 @@
 """The part of a data set that is read, and how it is chosen."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,15 +59,16 @@ def choose(key: str, wanted: str | None, choices: Collection[str], owner: str) -
 
 
 def choose_rows(marks: Sequence[str | None], wanted: str | None, owner: str) -> tuple[str, list[bool]]:
-    """The split that is meant, and for each row's mark whether it is that split."""
-    spellings = {mark.casefold(): mark for mark in sorted(set(filter(None, marks)))}
-    if wanted == ALL and ALL not in spellings:
+    """The split that is meant, in lower case, and for each row's mark whether it is that split."""
+    plain = {mark: unicodedata.normalize("NFKC", mark or "").strip(" .,;").casefold() for mark in set(marks)}
+    names = sorted(set(plain.values()) - {""})
+    if wanted == ALL and ALL not in names:
         return "", [True] * len(marks)
     try:
-        split = choose("split", wanted, spellings.values(), owner)
+        split = choose("split", wanted, names, owner)
     except UserError as error:
         raise UserError(f"{error}, {ALL}") from None
-    return split, [(mark or "").casefold() == split.casefold() for mark in marks]
+    return split, [plain[mark] == split for mark in marks]
 
 
 def own_split(path: Path, wanted: str | None) -> str:

@@ -43,7 +43,7 @@ def test_a_table_may_be_named_for_its_split(files, name):
 
 @pytest.mark.parametrize("name", ["m.jsonl", "m.parquet", "set/data/metadata.jsonl"])
 def test_a_split_column_in_any_case(files, name):
-    marks = ["Test", "train", " test ", None, "", "TEST"]
+    marks = ["Test", "train", " test ", None, "", "TEST."]
     rows = [{"audio": str(files.audio(f"{n}.wav", n + 1)), "text": str(n), "split": m} for n, m in enumerate(marks)]
     (files.parquet if name.endswith("parquet") else files.jsonl)(name, rows)
     path = name.partition("/")[0]

@@ -100,6 +100,11 @@ def test_a_row_after_the_end_fails(files):
         files.open(files.write("ref.stm", "long 1 s 1000 2500 x\n"))
 
 
+def test_a_length_in_another_unit_is_not_passed_on(files):
+    lengths = [files.select(files.write("m.csv", f"path,text,duration\nlong.wav,x,{n}\n")) for n in (10, 10_000)]
+    assert [selection.utterances[0].duration_s for selection in lengths] == [10, None]
+
+
 def test_a_date_is_no_time(files):
     files.write("m.csv", "path,text,start_time,end_time\nlong.wav,x,2026-01-02 10:00:00,2026-01-02 10:00:10\n")
     assert files.read("m.csv") == [("x", (0, 10))]
