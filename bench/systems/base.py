@@ -83,6 +83,13 @@ class System(ABC):
             raise UserError(f"model.options.{error.full_key}: {str(error).splitlines()[0]}") from error
 
     @classmethod
+    def fetch(cls, source: Source, config: RunConfig) -> None:
+        """Download all that the job will load. A family from outside may keep its weights in any file."""
+        source.fetch(*(source.files if config.model.family else ()))
+        if source.base:
+            source.base.fetch()
+
+    @classmethod
     def has_ctc_head(cls) -> bool:
         """Whether it has `decoding=ctc` by itself, and so can draft."""
         return Method.ctc in cls.methods

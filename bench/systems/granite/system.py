@@ -68,6 +68,12 @@ class Granite(DecoderSystem):
         return config
 
     @classmethod
+    def fetch(cls, source: Source, config: RunConfig) -> None:
+        super().fetch(source, config)
+        if has_bpe_head(source):
+            (source.base or source).fetch(BPE_HEAD_FILE)
+
+    @classmethod
     def has_ctc_head(cls) -> bool:
         return True
 

@@ -49,6 +49,12 @@ class Wav2Vec2(CTC):
         return super().check(source, config)
 
     @classmethod
+    def fetch(cls, source: Source, config: RunConfig) -> None:
+        super().fetch(source, config)
+        if adapter := cls.options(config).adapter:
+            source.fetch(_adapter_files(source)[adapter])
+
+    @classmethod
     def languages(cls, source: Source) -> Collection[str] | None:
         return _adapter_files(source) or super().languages(source)
 
