@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from bench.cli.transcribe import transcriptions
-from bench.data.audio import audio_among
+from bench.data.listing import audio_among
 from bench.records import Transcription
 
 

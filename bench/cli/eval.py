@@ -19,7 +19,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--model_id", required=True, help="a Hub id or a folder")
     parser.add_argument("--dataset_path", default="hf-audio/open-asr-leaderboard", help="a Hub id or a folder")
     parser.add_argument("--dataset", required=True, help="the data set's name within it")
-    parser.add_argument("--split", default="test", help="the split")
+    parser.add_argument("--split", help="the split; by default the test split, or all of unsplit data")
     parser.add_argument("--device", type=int, default=-1, help="a GPU's number, or -1 for the CPU")
     parser.add_argument("--batch_size", type=int, default=16, help="the most clips in flight")
     parser.add_argument("--max_eval_samples", type=int, help="take only the first rows")
@@ -65,7 +65,7 @@ def main(argv: list[str]) -> int:
     run = Sweep().run(job, describe(job))
     results = config.results_path
     manifest = results / manifest_name(
-        args.model_id, f"{args.dataset_path}_{args.dataset}_{args.split}".replace("/", "-")
+        args.model_id, f"{args.dataset_path}_{args.dataset}_{args.split or 'test'}".replace("/", "-")
     )
     write_atomically(manifest, (results / "runs" / run.name / run.manifest).read_text("utf-8"))
     for note in run.notes:

@@ -17,7 +17,6 @@ import soundfile
 import soxr
 
 from bench.data import mp3
-from bench.data.listing import audio_among as audio_among
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE
 

@@ -107,12 +107,12 @@ class _Closure:
 
     def _add_code(self, key: str, module: str, statements: list[ast.stmt], follow: bool) -> None:
         self.digests[key] = digest([ast.dump(statement) for statement in statements], length=32)
-        for node in _nodes(statements):
+        for node in _nodes(statements) if follow else ():  # the runner reads settings for other ends too
             if isinstance(node, ast.Attribute):
                 self.words.add(node.attr)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 self.words.update(node.value.split("."))
-            elif follow and isinstance(node, ast.Import | ast.ImportFrom | ast.Call):
+            elif isinstance(node, ast.Import | ast.ImportFrom | ast.Call):
                 for imported, name in _imports(node, module):
                     self._add_import(module, imported, name)
 

@@ -37,8 +37,9 @@ def transcribe_files(
         say(note)
     system = model.load()
     timers = [Timer(system, one) for one in configs]
+    channel = config.dataset.channel_index
     clips = decode_ahead(
-        Request(index=index, source=file, start_s=start_s, end_s=end_s, duration_s=None)
+        Request(index=index, source=file, start_s=start_s, end_s=end_s, duration_s=None, channel=channel)
         for index, file in enumerate(files)
     )
     for window in in_windows(clips, system.window_s(model.config), model.config):

@@ -7,9 +7,7 @@ from bench.runner.progress import progress_bar, say
 def prefetch(jobs: list[Job]) -> None:
     """Download each job's weights and drafter, and read the audio of each of its rows. No model is loaded."""
     for model in (model for job in jobs for model in (job.model, job.model.drafter) if model):
-        # A family of the user's own may keep its weights in any file.
-        files = model.source.files if model.config.model.family else []
-        model.source.fetch(*files)
+        model.family.fetch(model.source, model.config)
     for job in {job.rows_key: job for job in jobs}.values():
         selection = job.select()
         failed = 0

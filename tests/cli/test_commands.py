@@ -153,3 +153,11 @@ def test_words_without_a_match_share_the_gap():
     timed = [Word("A", None, 1, 2), Word("x", None, 2, 3), Word("d", None, 4, 5)]
     found = borrow_times([Word(word, "1") for word in "abcde"], timed, 7)
     assert [(word.start_s, word.end_s) for word in found] == [(1, 2), (2, 3), (3, 4), (4, 5), (5, 7)]
+
+
+def test_transcribe_reads_the_channel_that_is_asked_for(speech, tmp_path):
+    soundfile.write(tmp_path / "call.wav", np.stack([speech[-1][:16_000], speech[-2][:16_000]], 1), 16_000)
+    texts = [
+        transcribe(tmp_path / "call.wav", "model=granite-mini", f"dataset.channel={side}")[0].text for side in "AB"
+    ]
+    assert texts[0] != texts[1]

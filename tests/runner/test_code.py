@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from bench.runner import code
+from bench.systems.registry import FAMILIES
 
 ROOT = Path(__file__).parents[2]
 NAMES_AFTER_EDITS = """
@@ -104,3 +106,10 @@ def test_an_outside_family_is_followed_through_its_own_imports(tmp_path, monkeyp
     outside = {module for module in path.modules if not module.startswith("bench")}
     assert outside == {"own", "own.family", "own.near", "own.space.deep", "loose", "further", "by_name", "yaml"}
     assert "seed" in path.words
+
+
+@pytest.mark.parametrize(("model_type", "reads"), [("granite_speech", False), ("whisper", True)])
+def test_the_language_names_a_decode_only_where_the_family_reads_it(model_type, reads):
+    path = code.decode_path(pkgutil.resolve_name(FAMILIES[model_type]))
+    assert ("dataset" in path.words, "seed" in path.words) == (reads, False)
+    assert not [module for module in path.modules if module.startswith(("bench.systems.registry", "bench.scoring"))]
