@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.engine.ops.protocol import FrameLayout, Ops
-from bench.layers.fusing import stacked
+from bench.layers.fusing import folded_depthwise, stacked
 
 
 class _Norm(NamedTuple):
@@ -29,11 +29,7 @@ class ConformerBlock:
         centre = attention.max_pos_emb
         self.distances = attention.rel_pos_emb.weight[centre - reach : centre + reach + 1].flip(0)
 
-        # BatchNorm folds into the depthwise convolution.
-        batch_norm = conv.batch_norm
-        gain = batch_norm.weight.float() * (batch_norm.running_var.float() + batch_norm.eps).rsqrt()
-        self.taps = (conv.depth_conv.conv.weight[:, 0].float().T * gain).contiguous()
-        self.taps_bias = batch_norm.bias.float() - batch_norm.running_mean.float() * gain
+        self.taps, self.taps_bias = folded_depthwise(conv.depth_conv.conv, conv.batch_norm)
 
         # Each branch adds into the stream within its last product, which then has no room for a bias.
         # The biases owed so far are added where the stream is next read, by the norms.

@@ -1,5 +1,7 @@
 """Joining weights for fewer, larger products."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -17,3 +19,12 @@ def stacked_bias(*layers: nn.Linear) -> Tensor:
     return torch.cat(
         [layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in layers]
     )
+
+
+def folded_depthwise(convolution: nn.Conv1d, norm: Any) -> tuple[Tensor, Tensor]:
+    """A depthwise convolution and the BatchNorm after it as one, in float32: [taps, channels], and a bias."""
+    gain = norm.weight.float() * (norm.running_var.float() + norm.eps).rsqrt()
+    mean = norm.running_mean.float()
+    if convolution.bias is not None:
+        mean = mean - convolution.bias.float()
+    return (convolution.weight[:, 0].float().T * gain).contiguous(), norm.bias.float() - mean * gain

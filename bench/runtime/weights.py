@@ -67,8 +67,13 @@ class NarrowLinear(nn.Module):
         return None if self.layer.bias is None else self.layer.bias.float()
 
 
+def bare_linear(layer: Any) -> nn.Linear:
+    """The layer without a `NarrowLinear` around it, for a block that casts its own inputs."""
+    return layer.layer if isinstance(layer, NarrowLinear) else layer
+
+
 def narrow_block_linears(model: nn.Module, dtype: torch.dtype) -> None:
     """Cast only the linear layers of the model's blocks. They hold most of its arithmetic, and mind rounding least."""
     for name, module in list(model.named_modules()):
-        if isinstance(module, nn.Linear) and ".layers." in name and "adapter" not in name:
+        if isinstance(module, nn.Linear) and ".layers." in f".{name}" and "adapter" not in name:
             model.set_submodule(name, NarrowLinear(module, dtype))
