@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -84,3 +85,11 @@ def drafter(tmp_path_factory):
     from tests import checkpoints
 
     return f"decoding.drafter={checkpoints.wav2vec2(tmp_path_factory.mktemp('drafter'))}"
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives the folder of a checkpoint of `tests.tiny` by its name. Each is built once, when first asked for."""
+    from tests.tiny import build
+
+    return cache(lambda name: build(name, tmp_path_factory.mktemp("tiny") / name))

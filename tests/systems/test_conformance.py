@@ -1,42 +1,34 @@
 """One suite for every family: each clip gets what stock transformers gives it alone, whatever shares its batch."""
 
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pytest
 
 from bench.systems import registry
-from tests import checkpoints
 from tests.clips import read_clips, read_lines
-from tests.models import MINI, PLUS, Loaded
+from tests.models import Loaded
+from tests.systems.cases import all_cases
+from tests.tiny import lacking
 
-STABLE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
-SEARCHES = ["decoding.max_new_tokens=12", "decoding.max_new_tokens=12 decoding.num_beams=2"]
-CASES = {  # how to get a checkpoint, and the settings to hold it to
-    "granite": (lambda _: MINI, [*SEARCHES, "decoding=speculative", "decoding=speculative decoding.draft=bpe"]),
-    "granite plus": (lambda _: PLUS, [f"{SEARCHES[0]} task=speakers task.segments=2 task.keywords=[Ada]"]),
-    "granite ctc": (checkpoints.granite_ctc, [""]),
-    "whisper": (checkpoints.whisper, SEARCHES),
-    "english whisper": (partial(checkpoints.whisper, multilingual=False), [""]),
-    "moonshine": (checkpoints.moonshine, ["", SEARCHES[1]]),
-    "parakeet": (checkpoints.parakeet, [""]),
-    "wav2vec2": (checkpoints.wav2vec2, [""]),
-    "large wav2vec2": (partial(checkpoints.wav2vec2, **STABLE), [""]),
-    "wav2vec2 with an adapter": (partial(checkpoints.wav2vec2, add_adapter=True, num_adapter_layers=1), [""]),
-    **{
-        kind: (partial(checkpoints.wav2vec2, kind=kind), [""])
-        for kind in ("hubert", "wavlm", "unispeech", "unispeech-sat", "data2vec-audio")
-    },
-}
+CASES = all_cases()
 
 
 @pytest.fixture(scope="module")
-def loaded(tmp_path_factory, device):
-    return cache(lambda name: Loaded(CASES[name][0](tmp_path_factory.mktemp("model")), device))
+def loaded(tmp_path_factory, tiny, device):
+    @cache
+    def load(name):
+        checkpoint = CASES[name].checkpoint
+        return Loaded(
+            tiny(checkpoint) if isinstance(checkpoint, str) else checkpoint(tmp_path_factory.mktemp("model")), device
+        )
+
+    return load
 
 
 @pytest.mark.parametrize("batch_size", [1, "auto"])
-@pytest.mark.parametrize(("name", "settings"), [(name, one) for name in CASES for one in CASES[name][1]])
+@pytest.mark.parametrize(("name", "settings"), [(name, one) for name in CASES for one in CASES[name].settings])
 def test_a_clip_gets_what_stock_transformers_gives_it_alone(loaded, speech, name, settings, batch_size):
     # The last two are 0.04 s, and a whole number of Parakeet's frames.
     waves = [
@@ -47,16 +39,20 @@ def test_a_clip_gets_what_stock_transformers_gives_it_alone(loaded, speech, name
 
 
 def test_every_built_in_family_is_in_the_suite(loaded):
-    classes = {type(loaded(name).system) for name in CASES}
-    registered = {*registry.FAMILIES.values(), registry.STOCK_CTC, registry.STOCK_SEQ2SEQ}
-    assert {f"{family.__module__}:{family.__name__}" for family in classes} == registered
+    covered = set()
+    for name in CASES:
+        with suppress(pytest.skip.Exception):
+            family = type(loaded(name).system)
+            covered.add(f"{family.__module__}:{family.__name__}")
+    runnable = {family for model_type, family in registry.FAMILIES.items() if not lacking(model_type)}
+    assert covered >= {*runnable, registry.STOCK_CTC, registry.STOCK_SEQ2SEQ}
 
 
 @pytest.mark.parametrize("name", ["granite", "whisper", "moonshine", "wav2vec2", "hubert"])
 def test_the_leaderboards_way_runs_and_lets_padding_in(loaded, speech, name):
     waves = [speech[0][:15_000], speech[1][2_000:5_000], speech[2][:100]]
     padded, alone = (
-        loaded(name).decode(waves, f"{CASES[name][1][0]} engine={one}") for one in ("transformers", "packed")
+        loaded(name).decode(waves, f"{CASES[name].settings[0]} engine={one}") for one in ("transformers", "packed")
     )
     assert len(padded) == len(waves) and padded != alone
 
