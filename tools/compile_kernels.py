@@ -16,9 +16,9 @@ SHARED_BYTES = {86: 99 * 1024, 90: 227 * 1024}  # the most for one block, by NVI
 HOPPER_PROCESSORS = 132
 CPU = torch.device("cpu")
 GRANITE = {"encoder": 1024, "encoder_heads": 8, "context": 200, "taps": 15, "hidden": 2048, "mlp": 4096}
-# Heads, key heads, head size and RoPE of granite-4.0-1b, granite-3.3-2b and whisper-large-v3.
-DECODERS = ((16, 4, 128, True), (32, 8, 64, True), (20, 20, 64, False))
-WHISPER_FRAMES = 1500
+# Heads, key heads, head size and RoPE of granite-4.0-1b, granite-3.3-2b, whisper-large-v3 and Cohere Transcribe.
+DECODERS = ((16, 4, 128, True), (32, 8, 64, True), (20, 20, 64, False), (8, 8, 128, False))
+MEMORIES = ((20, 1500, 64), (8, 438, 128))  # heads, frames and head size of whisper-large-v3 and of Cohere Transcribe
 WAV2VEC2_HEADS = 12
 
 
@@ -65,7 +65,8 @@ def launch_all(dtype: torch.dtype) -> None:
         for counts in (None, np.array([rows])):
             tokens = fused.token_layout(table, places, places, counts)
             tokens.attend(empty(rows, heads + 2 * kv_heads, dim), cache, cache, rotation, 0.1)
-    fused.memory_layout(places).attend(empty(rows, 20, 64), empty(1, 2, 20, WHISPER_FRAMES, 64))
+    for heads, frames, dim in MEMORIES:
+        fused.memory_layout(places, places).attend(empty(rows, heads, dim), empty(1, 2, heads, frames, dim))
 
 
 def compiled(capability: int, dtype: torch.dtype) -> Iterator[Any]:

@@ -25,7 +25,7 @@ class CacheSpec:
     head_dim: int
     dtype: torch.dtype
     device: torch.device
-    memory_frames: int = 0  # of audio that cross-attention reads; 0 if the audio is part of the prompt
+    memory_frames: int = 0  # the most that cross-attention reads; 0 if the audio is part of the prompt
     max_positions: int | None = None  # of prompt and answer together
     rotation: Callable[[int], Tensor] | None = None  # for so many positions: [positions, 2, head_dim / 2]
 
@@ -57,6 +57,7 @@ class Cache:
 
         self.layers = [zeros(2, slots + 1, spec.kv_heads).unbind() for _ in range(spec.layers)]
         self.memory = [zeros(sequences, 2, spec.kv_heads, spec.memory_frames) for _ in range(spec.layers)]
+        self.memory_lengths = torch.full((sequences,), spec.memory_frames, device=spec.device)  # the frames in use
         self.tokens = torch.zeros(slots + 1, dtype=torch.long, device=spec.device)  # the token in each slot
         self.table = torch.full((self.spare_row + 1, width), SPARE, dtype=torch.int32, device=spec.device)
         self.clear()

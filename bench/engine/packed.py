@@ -1,6 +1,6 @@
 """Sizing a decoder's cache and batches for a job's clips and for the device's memory."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -21,12 +21,12 @@ class Budget:
     encoder_frames: int
     prefill_tokens: int
     step_tokens: int
-    memories: int  # sequences with cross-attention, each of which reads all of its memory in every step
+    memory_frames: int  # of all sequences with cross-attention, each of which reads its whole memory in every step
 
 
 BUDGETS = {
-    "cuda": Budget(encoder_frames=32_768, prefill_tokens=16_384, step_tokens=2_048, memories=256),
-    "cpu": Budget(encoder_frames=4_096, prefill_tokens=2_048, step_tokens=128, memories=16),
+    "cuda": Budget(encoder_frames=32_768, prefill_tokens=16_384, step_tokens=2_048, memory_frames=384_000),
+    "cpu": Budget(encoder_frames=4_096, prefill_tokens=2_048, step_tokens=128, memory_frames=24_000),
 }
 LOSSLESS_TOKENS_PER_SEQUENCE = 16
 USABLE_SHARE = 0.9  # of free memory
@@ -43,6 +43,7 @@ class Demand:
     max_new_tokens: np.ndarray
     encoder_values: int  # the most that an encoder pass holds at once
     waiting_values: int  # the encoded audio of requests that have not started
+    memory_frames: int | None = None  # the longest cross-attention memory, if not the decoder's most
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class _Size:
     sequences: int
     slots: int
     width: int
+    memory_frames: int
+
+    def holds(self, other: "_Size") -> bool:
+        return all(mine >= theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True))
 
 
 class PackedEngine:
@@ -63,7 +68,7 @@ class PackedEngine:
     def release(self) -> None:
         """Free what `reserve` allocated."""
         self.passes: Passes | None = None
-        self._asked = _Size(0, 0, 0)  # memory may have granted less
+        self._asked = _Size(0, 0, 0, 0)  # memory may have granted less
 
     def reserve(self, demand: Demand, plan: Plan, ops: Ops) -> int:
         """Allocate and capture what is not there yet. Returns the most requests in flight."""
@@ -72,14 +77,14 @@ class PackedEngine:
         size = self._size_for(demand, plan, min_slots)
         if self.passes and self.passes.plan == plan and self.passes.ops is ops:
             asked = self._asked
-            fits = size.sequences <= asked.sequences and size.slots <= asked.slots and size.width <= asked.width
-            if fits and min_slots <= self.passes.cache.slots:
+            if asked.holds(size) and min_slots <= self.passes.cache.slots:
                 return self.passes.cache.sequences
             # With some to spare, so that later clips seldom need another capture.
             size = _Size(
                 sequences=max(size.sequences, asked.sequences),
                 slots=max(size.slots * 5 // 4, asked.slots),
                 width=max(size.width, asked.width),
+                memory_frames=max(size.memory_frames, asked.memory_frames),
             )
         self.release()
         self.passes = self._allocate(size, min_slots, demand, plan, ops)
@@ -91,25 +96,26 @@ class PackedEngine:
         assert self.passes, "reserve comes first"
         return Scheduler(self.passes, self.budget.prefill_tokens, verifier, clock)
 
-    def max_sequences(self, plan: Plan) -> int:
-        """The most requests in flight, if memory allows."""
+    def max_sequences(self, plan: Plan, memory_frames: int | None = None) -> int:
+        """The most requests in flight, if memory allows. `memory_frames` is as in `Demand`."""
         if plan.batch_size:
             return plan.batch_size
         sequences = self.budget.step_tokens // (LOSSLESS_TOKENS_PER_SEQUENCE if plan.lossless else plan.beams)
-        if self.decoder.cache_spec.memory_frames:
-            sequences = min(sequences, self.budget.memories)
+        if frames := memory_frames or self.decoder.cache_spec.memory_frames:
+            sequences = min(sequences, self.budget.memory_frames // frames)
         return max(1, sequences)
 
     def _size_for(self, demand: Demand, plan: Plan, min_slots: int) -> _Size:
-        sequences = min(self.max_sequences(plan), len(demand.prompts))
+        sequences = min(self.max_sequences(plan, demand.memory_frames), len(demand.prompts))
         likely_slots = demand.prompts + demand.likely_drafts + plan.beams * demand.max_new_tokens
         slots = max(min_slots, int(np.sort(likely_slots)[-sequences:].sum()))
         width = int((demand.prompts + demand.max_drafts + demand.max_new_tokens).max())
         width = min(width, self.decoder.cache_spec.max_positions or width)
-        return _Size(sequences, slots, -(-width // WIDTH_STEP) * WIDTH_STEP)
+        memory_frames = demand.memory_frames or self.decoder.cache_spec.memory_frames
+        return _Size(sequences, slots, -(-width // WIDTH_STEP) * WIDTH_STEP, memory_frames)
 
     def _allocate(self, size: _Size, min_slots: int, demand: Demand, plan: Plan, ops: Ops) -> Passes:
-        spec = self.decoder.cache_spec
+        spec = replace(self.decoder.cache_spec, memory_frames=size.memory_frames)
         working_bytes = self._working_bytes(self._step_tokens(size.sequences, plan), demand)
         usable_bytes = int(USABLE_SHARE * (free_bytes(spec.device) - working_bytes))
         sequences = size.sequences

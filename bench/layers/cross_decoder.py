@@ -1,17 +1,19 @@
-"""A decoder with learned positions that reads the audio by cross-attention, over the shared cache."""
+"""A decoder with absolute positions that reads the audio by cross-attention, over the shared cache."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import torch
+import numpy as np
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from bench.engine.cache import Cache, CacheSpec
 from bench.engine.heads import Head
 from bench.engine.ops.protocol import MemoryLayout, Ops, TokenLayout
+from bench.engine.packing import upload
 from bench.engine.protocol import LogitsProcessor
 from bench.layers.fusing import stacked, stacked_bias
 from bench.layers.transformer import FeedForward, SelfAttention
@@ -59,7 +61,8 @@ class CrossDecoder:
     blocks: list[CrossDecoderBlock]
     norm: nn.LayerNorm
     head: Head
-    memory_frames: int
+    memory_frames: int  # the most that a clip may have
+    embedding_norm: nn.LayerNorm | None = None  # after the positions are added
     process_logits: LogitsProcessor | None = None
     audio_token: int = -1  # no audio is in the prompt
 
@@ -84,15 +87,19 @@ class CrossDecoder:
     def store_memory(self, audio: Sequence[Tensor], sequences: Tensor, cache: Cache) -> None:
         """Project each clip's audio to keys and values, once for all of its beams and steps."""
         count = MEMORIES_AT_ONCE[cache.device.type]
+        cache.memory_lengths[sequences] = upload(np.array([len(clip) for clip in audio]), cache.device)
         for start in range(0, len(audio), count):
-            states = torch.stack(list(audio[start : start + count]))
+            states = pad_sequence(list(audio[start : start + count]), batch_first=True)
             for block, memory in zip(self.blocks, cache.memory, strict=True):
-                memory.index_copy_(0, sequences[start : start + count], block.cross_attention.memory(states))
+                used = memory[:, :, :, : states.shape[1]]
+                used.index_copy_(0, sequences[start : start + count], block.cross_attention.memory(states))
 
     def forward(self, embedded: Tensor, layout: TokenLayout, cache: Cache, ops: Ops, wanted: Tensor | None) -> Tensor:
         """Store the tokens' keys and values, and return the head's input at the `wanted` ones, or at all."""
-        memory_layout = ops.memory_layout(cache.sequences_of(layout.rows))
+        memory_layout = ops.memory_layout(cache.sequences_of(layout.rows), cache.memory_lengths)
         x = embedded + self.position_embeddings[layout.positions]
+        if self.embedding_norm:
+            x = self.embedding_norm(x)
         for block, (keys, values), memory in zip(self.blocks, cache.layers, cache.memory, strict=True):
             x += block.attention(block.attention_norm(x), partial(_attend_causally, layout, keys, values))
             x += block.cross_attention(block.cross_attention_norm(x), memory, memory_layout)

@@ -62,8 +62,9 @@ def test_a_gated_clip_never_reaches_the_main_model_and_the_drafter_is_on_the_clo
 
 
 @pytest.mark.parametrize("name", ["whisper", "moonshine"])
-def test_a_search_resumes_after_the_verified_tokens(targets, drafter, waves, name):
+def test_a_search_resumes_after_the_verified_tokens(targets, drafter, speech, name):
     model = targets[name]()
+    waves = [wave[start : start + 5_000] for wave in speech for start in (4_000, 9_000)]
     scored = model.decode(waves, f"{SPECULATIVE.format(-1, 1)} {drafter}")
     at, one = next((at, one) for at, one in enumerate(scored) if np.argmin(one.probabilities or [0]) > 1)
     asked = f"{SPECULATIVE.format(-1, 1.01 * one.confidence)} {drafter} decoding.fallback=resume"

@@ -78,10 +78,12 @@ def test_attention_over_the_cache(random, dtype, tiled, heads, kv_heads, dim, ro
 
 
 @pytest.mark.parametrize("owners", [[0, 0, 1, 1, 3, 3], [2] * 19 + [0] + [1] * 3, [1, 0, 1]])
-def test_attention_over_memories(random, dtype, owners):
-    sequences = torch.tensor(owners, device=DEVICE)
+@pytest.mark.parametrize("lengths", [[75] * 4, [75, 1, 33, 64]])
+def test_attention_over_memories(random, dtype, owners, lengths):
+    sequences, lengths = torch.tensor(owners, device=DEVICE), torch.tensor(lengths, device=DEVICE)
     queries, memory = random(len(owners), 2, 64), random(4, 2, 2, 75, 64)
     keys, values = memory[sequences].double().unbind(1)
-    wanted = F.scaled_dot_product_attention(queries[:, :, None].double(), keys, values).flatten(1)
+    visible = torch.arange(75, device=DEVICE) < lengths[sequences, None, None, None]
+    wanted = F.scaled_dot_product_attention(queries[:, :, None].double(), keys, values, visible).flatten(1)
     for ops in (plain, fused):
-        assert_near(ops.memory_layout(sequences).attend(queries, memory), wanted, dtype)
+        assert_near(ops.memory_layout(sequences, lengths).attend(queries, memory), wanted, dtype)

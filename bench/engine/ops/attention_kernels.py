@@ -112,28 +112,29 @@ def over_cache(
     tl.store(out + ((first + token) * HEADS + head) * DIM + channel, total / mass[:, None], real)
 
 
-@triton.jit(do_not_specialize=["tokens"])
+@triton.jit(do_not_specialize=["tokens", "frames"])
 def over_memory(
-    queries: tl.tensor, memory: tl.tensor, sequences: tl.tensor, starts_tile: tl.tensor, out: tl.tensor,
-    scale: float, tokens: int,
-    HEADS: tl.constexpr, DIM: tl.constexpr, FRAMES: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
+    queries: tl.tensor, memory: tl.tensor, sequences: tl.tensor, lengths: tl.tensor, starts_tile: tl.tensor,
+    out: tl.tensor, scale: float, tokens: int, frames: int,
+    HEADS: tl.constexpr, DIM: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
 ) -> None:  # fmt: skip
     """One head, for the tile of one sequence's tokens that starts at this token. Most programs have none."""
     first, head = tl.program_id(0).to(tl.int64), tl.program_id(1)
     if tl.load(starts_tile + first) != 0:
         sequence = tl.load(sequences + first)
+        length = tl.load(lengths + sequence).to(tl.int32)
         token, channel = first + tl.arange(0, QUERIES)[:, None], tl.arange(0, DIM)[None, :]
         real = tl.load(sequences + token, token < tokens, -1) == sequence
         at = (token * HEADS + head) * DIM + channel
         q = tl.load(queries + at, real, 0.0)
-        keys = memory + (sequence * 2 * HEADS + head) * (FRAMES * DIM) + channel
+        keys = memory + (sequence * 2 * HEADS + head) * (frames * DIM) + channel
         peak, mass = tl.full((QUERIES,), -float("inf"), tl.float32), tl.zeros((QUERIES,), tl.float32)
         total = tl.zeros((QUERIES, DIM), tl.float32)
-        for first_key in range(0, FRAMES, KEYS):
+        for first_key in range(0, length, KEYS):
             place = first_key + tl.arange(0, KEYS)
-            k = tl.load(keys + place[:, None] * DIM, place[:, None] < FRAMES, 0.0)
-            v = tl.load(keys + (HEADS * FRAMES + place[:, None]) * DIM, place[:, None] < FRAMES, 0.0)
+            k = tl.load(keys + place[:, None] * DIM, place[:, None] < length, 0.0)
+            v = tl.load(keys + (HEADS * frames + place[:, None]) * DIM, place[:, None] < length, 0.0)
             scores = tl.dot(q, tl.trans(k), input_precision="ieee") * scale
-            scores = tl.where(place[None, :] < FRAMES, scores, -float("inf"))
+            scores = tl.where(place[None, :] < length, scores, -float("inf"))
             peak, mass, total = _absorb(scores, v, peak, mass, total)
         tl.store(out + at, total / mass[:, None], real)

@@ -77,8 +77,8 @@ class CheckedOps(_Compared):
     def token_layout(self, table: Tensor, rows: Tensor, positions: Tensor, counts: np.ndarray | None) -> TokenLayout:
         return self._layouts("token_layout", table, rows, positions, counts)
 
-    def memory_layout(self, sequences: Tensor) -> MemoryLayout:
-        return self._layouts("memory_layout", sequences)
+    def memory_layout(self, sequences: Tensor, lengths: Tensor) -> MemoryLayout:
+        return self._layouts("memory_layout", sequences, lengths)
 
     def _layouts(self, name: str, *arguments: Any) -> Any:
         return _Compared(getattr(self._fused, name)(*arguments), getattr(plain, name)(*arguments))

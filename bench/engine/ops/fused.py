@@ -143,8 +143,9 @@ class Tokens:
 class Memory:
     """As `plain.Memory`. It needs nothing from the host, so one graph serves beams, guesses and prompts."""
 
-    def __init__(self, sequences: Tensor) -> None:
+    def __init__(self, sequences: Tensor, lengths: Tensor) -> None:
         self.sequences = sequences
+        self.lengths = lengths
         place = torch.arange(len(sequences), device=sequences.device)
         run_start = (place * (sequences != sequences.roll(1))).cummax(0).values
         self.starts_tile = ((place - run_start) % MEMORY_TILE == 0).int()
@@ -153,8 +154,8 @@ class Memory:
         tokens, heads, dim = queries.shape
         out = queries.new_empty(tokens, heads * dim)
         attention_kernels.over_memory[tokens, heads](
-            queries, memory, self.sequences, self.starts_tile, out, dim**-0.5, tokens, heads, dim, memory.shape[3],
-            MEMORY_TILE, **_key_tiles(queries.dtype, 64, 3),
+            queries, memory, self.sequences, self.lengths, self.starts_tile, out, dim**-0.5, tokens, memory.shape[3],
+            heads, dim, MEMORY_TILE, **_key_tiles(queries.dtype, 64, 3),
         )  # fmt: skip
         return out
 

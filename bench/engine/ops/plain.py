@@ -136,10 +136,18 @@ class Tokens:
         return out.flatten(1)
 
 
-class Memory:
-    """A decoder's cross-attention. Token i reads the memory of `sequences[i]`."""
+def _reach(lengths: Tensor) -> tuple[int, Tensor | None]:
+    """The longest of some memories, and which of its frames each has, unless all have all."""
+    shortest, longest = map(int, lengths.aminmax())
+    if shortest == longest:
+        return longest, None
+    return longest, torch.arange(longest, device=lengths.device) < lengths[:, None, None, None]
 
-    def __init__(self, sequences: Tensor) -> None:
+
+class Memory:
+    """A decoder's cross-attention. Token i reads the memory of `sequences[i]`. Memory s has `lengths[s]` frames."""
+
+    def __init__(self, sequences: Tensor, lengths: Tensor) -> None:
         owners, counts = (part.tolist() for part in sequences.unique_consecutive(return_counts=True))
         # Neighbouring sequences with as many tokens each attend together, so that no memory is ever gathered.
         self.runs: list[tuple[slice, int]] = []
@@ -148,13 +156,15 @@ class Memory:
             first = self.runs.pop()[0].start if continues else owner
             self.runs.append((slice(first, owner + 1), count))
         self.sizes = [(run.stop - run.start) * count for run, count in self.runs]
+        self.reach = [_reach(lengths[run]) for run, _ in self.runs]
 
     def attend(self, queries: Tensor, memory: Tensor) -> Tensor:
         """queries: [tokens, heads, dim]. memory: [sequences, 2, heads, frames, dim], the keys and the values."""
         attended = []
-        for (run, count), part in zip(self.runs, queries.split(self.sizes), strict=True):
+        for (run, count), (frames, visible), part in zip(self.runs, self.reach, queries.split(self.sizes), strict=True):
             q = part.unflatten(0, (-1, count)).transpose(1, 2)
-            out = F.scaled_dot_product_attention(q, memory[run, 0], memory[run, 1])
+            keys, values = memory[run, :, :, :frames].unbind(1)
+            out = F.scaled_dot_product_attention(q, keys, values, visible)
             attended.append(out.transpose(1, 2).reshape(len(part), -1))
         return torch.cat(attended)
 
