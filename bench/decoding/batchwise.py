@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -88,8 +89,7 @@ class BatchGenerator(ABC):
 
     def _generation(self, request: Request, kept: list[int], added: list[int]) -> Generation:
         added = added[: request.max_new_tokens]
-        ended = self.plan.end_token in added
-        if ended:
-            added = added[: added.index(self.plan.end_token)]
-        passes = bool(request.draft) + len(added) + ended
-        return Generation(request, kept + added, passes, truncated=not ended)
+        answer = list(takewhile(lambda token: token not in self.plan.end_tokens, added))
+        ended = len(answer) < len(added)
+        passes = bool(request.draft) + len(answer) + ended
+        return Generation(request, kept + answer, passes, truncated=not ended)

@@ -12,7 +12,7 @@ from bench.config.run import DecodingConfig
 from bench.decoding.ctc import Draft
 from bench.decoding.rules import may_pass_gate, passes_gate, verified_tokens
 from bench.decoding.target import Encoded, Target
-from bench.decoding.verifiers import folded_probability, recased, token_probability
+from bench.decoding.verifiers import folded_probability, merge_tokens, recased, token_probability
 from bench.engine.protocol import Generation, Generator, Request
 from bench.records import Route, Transcript
 from bench.runtime.clock import Clock
@@ -79,6 +79,8 @@ class Cascade:
     def token_scores(self, logits: Tensor, tokens: Tensor) -> Tensor:
         """The paper's rule for a model's own head, which writes as the model does; else the folded one."""
         rule = folded_probability(self._target.tokenizer) if self._decoding.drafter else token_probability
+        if self._decoding.verify_end:
+            merge_tokens(logits, self._target.plan.end_tokens)
         return rule(logits, tokens)
 
     def kept_tokens(self, request: Request, scores: np.ndarray) -> int | None:

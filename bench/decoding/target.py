@@ -26,10 +26,10 @@ class Encoded:
     drafts: list[Draft] | None = None  # by the model's own CTC head
 
 
-def plan_for(config: RunConfig, end_token: int, prefix: Sequence[int] = ()) -> Plan:
-    """The engine's share of a job's settings."""
+def plan_for(config: RunConfig, end_tokens: int | Sequence[int], prefix: Sequence[int] = ()) -> Plan:
+    """The engine's share of a job's settings. `end_tokens` is as a generation config holds them."""
     return Plan(
-        end_token=end_token,
+        end_tokens=tuple(dict.fromkeys(np.ravel(end_tokens).tolist())),
         prefix=tuple(prefix),
         batch_size=config.batch_limit,
         beams=config.decoding.num_beams or 1,

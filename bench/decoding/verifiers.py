@@ -16,6 +16,14 @@ def token_probability(logits: Tensor, tokens: Tensor) -> Tensor:
     return logits.softmax(-1).gather(1, tokens[:, None])[:, 0]
 
 
+def merge_tokens(logits: Tensor, tokens: tuple[int, ...]) -> None:
+    """Give the first of these tokens the probability of them all, in place."""
+    first, *others = tokens
+    for other in others:
+        logits[:, first] = torch.logaddexp(logits[:, first], logits[:, other])
+        logits[:, other] = -torch.inf
+
+
 def folded(spelling: str) -> str:
     """Without case and punctuation."""
     return "".join(letter for letter in spelling.casefold() if not unicodedata.category(letter).startswith("P"))

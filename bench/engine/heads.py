@@ -18,7 +18,7 @@ class Head:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self.labels = len(weight)
         padding = -self.labels % LANE
-        self.weight = F.pad(weight, (0, 0, 0, padding))
+        self.weight = F.pad(weight, (0, 0, 0, padding)) if padding else weight
         self.bias = None if bias is None else F.pad(bias.float(), (0, padding))
 
     def __call__(self, states: Tensor) -> Tensor:

@@ -37,9 +37,9 @@ class _Sequence:
 class LosslessSearch:
     """Has the methods of `BeamSearch`. The sequences share `max_step_tokens` equally."""
 
-    def __init__(self, max_step_tokens: int, end_token: int) -> None:
+    def __init__(self, max_step_tokens: int, end_tokens: tuple[int, ...]) -> None:
         self.max_step_tokens = max_step_tokens
-        self.end_token = end_token
+        self.end_tokens = end_tokens
         self.live: dict[int, _Sequence] = {}
         self.finished: dict[int, SearchResult] = {}
 
@@ -69,7 +69,7 @@ class LosslessSearch:
         for row, sequence in self.live.items():
             guesses = sequence.guesses
             agreed = 0
-            while agreed < len(guesses) and best[start + agreed] == guesses[agreed] != self.end_token:
+            while agreed < len(guesses) and best[start + agreed] == guesses[agreed] not in self.end_tokens:
                 agreed += 1
             sequence.tokens += best[start : start + agreed + 1]
             sequence.last = sequence.tokens[-1]
@@ -77,13 +77,13 @@ class LosslessSearch:
             sequence.position += agreed + 1
             sequence.cursor += agreed
             start += len(guesses) + 1
-            if sequence.last == self.end_token or len(sequence.tokens) >= sequence.limit:
+            if sequence.last in self.end_tokens or len(sequence.tokens) >= sequence.limit:
                 done.append(row)
             else:
                 sequence.rejoin()
         for row in done:
             sequence = self.live.pop(row)
-            truncated = sequence.last != self.end_token
+            truncated = sequence.last not in self.end_tokens
             answer = sequence.tokens if truncated else sequence.tokens[:-1]
             self.finished[row] = SearchResult(answer, sequence.steps, truncated)
         return done

@@ -16,12 +16,22 @@ from bench.engine.ops.protocol import Ops, TokenLayout
 class Plan:
     """What holds for every request of a job."""
 
-    end_token: int
+    end_tokens: tuple[int, ...]  # any of them ends an answer
     prefix: tuple[int, ...] = ()  # the prompt's start, which no audio reaches and so is computed once
     batch_size: int | None = None  # None: as many as pay off and fit
     beams: int = 1
     repetition_penalty: float = 1.0
     lossless: bool = False  # the search checks many tokens of a request's hint in each step
+
+    @property
+    def end_token(self) -> int:
+        """The one that stands for them all, at a draft's end or as padding."""
+        return self.end_tokens[0]
+
+    @property
+    def candidates(self) -> int:
+        """How many successors of each beam a step returns: enough to fill all beams, even if the best ones end."""
+        return self.beams + len(self.end_tokens)
 
 
 @dataclass

@@ -40,10 +40,11 @@ class Scheduler:
         self._verifier = verifier
         self._clock = clock
         self._search: BeamSearch | LosslessSearch
+        end_tokens = self._plan.end_tokens
         if self._plan.lossless:
-            self._search = LosslessSearch(passes.max_step_tokens, self._plan.end_token)
+            self._search = LosslessSearch(passes.max_step_tokens, end_tokens)
         else:
-            self._search = BeamSearch(self._cache.sequences, self._plan.beams, self._cache.width, self._plan.end_token)
+            self._search = BeamSearch(self._cache.sequences, self._plan.beams, self._cache.width, end_tokens)
         self._waiting: deque[tuple[Request, int]] = deque()  # each with the slots that it needs
         self._searching: dict[int, _Running] = {}
         self._finished: list[int] = []  # sequences whose results are not handed over yet

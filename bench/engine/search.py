@@ -19,9 +19,9 @@ class SearchResult(NamedTuple):
 class BeamSearch:
     """Keeps the books on the host. The device is asked only for each beam's best few successors."""
 
-    def __init__(self, max_sequences: int, beams: int, max_steps: int, end_token: int) -> None:
+    def __init__(self, max_sequences: int, beams: int, max_steps: int, end_tokens: tuple[int, ...]) -> None:
         self.beams = beams
-        self.end_token = end_token
+        self.end_tokens = end_tokens
         self.live = np.zeros(max_sequences, bool)
         self.position = np.zeros(max_sequences, np.int64)  # of the prompt's last token
         self.steps = np.zeros(max_sequences, np.int64)
@@ -46,7 +46,7 @@ class BeamSearch:
         self.scores[sequence] = -np.inf
         self.scores[sequence, 0] = 0
         self.best_score[sequence] = -np.inf
-        self.best[sequence] = 0, 0, self.end_token
+        self.best[sequence] = 0, 0, self.end_tokens[0]
 
     def inputs(self) -> np.ndarray:
         """The next step's, as `Passes.step` takes them."""
@@ -69,14 +69,15 @@ class BeamSearch:
 
         # The best candidates of each sequence, over all of its beams.
         totals = (self.scores[live, :, None] + scores.reshape(len(live), beams, -1)).reshape(len(live), -1)
-        order = np.argsort(-totals, 1, kind="stable")[:, : 2 * beams]
+        order = np.argsort(-totals, 1, kind="stable")[:, : (1 + len(self.end_tokens)) * beams]
         totals = totals[each, order]
         parents = order // scores.shape[1]
         tokens = tokens.reshape(len(live), -1)[each, order]
+        is_end = (tokens[..., None] == self.end_tokens).any(-1)
 
         # The first of those that end here may be the best hypothesis so far.
         at_limit = steps >= self.limit[live]
-        ending = (tokens[:, :beams] == self.end_token) | at_limit[:, None]
+        ending = is_end[:, :beams] | at_limit[:, None]
         first = ending.argmax(1)[:, None]
         mean_score = np.where(ending.any(1), totals[each, first][:, 0] / steps.astype(np.float32), -np.inf)
         better = mean_score > self.best_score[live]
@@ -85,7 +86,7 @@ class BeamSearch:
         self.ended[live] += ending.sum(1)
 
         # The best of the others go on.
-        going = np.argsort(tokens == self.end_token, 1, kind="stable")[:, :beams]
+        going = np.argsort(is_end, 1, kind="stable")[:, :beams]
         self.steps[live] = steps
         self.scores[live] = totals[each, going]
         self.tokens[live, steps] = tokens[each, going]
@@ -99,7 +100,7 @@ class BeamSearch:
     def result(self, sequence: int) -> SearchResult:
         """A finished sequence's best hypothesis."""
         step, beam, last = self.best[sequence].tolist()
-        truncated = last != self.end_token
+        truncated = last not in self.end_tokens
         backwards = [last] if truncated else []
         choices = self.tokens[sequence, step:0:-1].tolist()
         for tokens, parents in zip(choices, self.parents[sequence, step:0:-1].tolist(), strict=True):

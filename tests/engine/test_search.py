@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.decoding.ctc import collapse, peaks
-from bench.decoding.verifiers import token_probability
+from bench.decoding.verifiers import merge_tokens, token_probability
 from bench.engine import packed
 from bench.engine.heads import LANE, top_tokens
 from bench.engine.lossless import LosslessSearch
@@ -47,7 +47,7 @@ def answers(generator, requests):
     return {generation.request.clip: (generation.tokens, generation.truncated) for generation in found}
 
 
-@settings(max_examples=30)
+@settings(max_examples=45)
 @given(
     seed=st.integers(0, 999),
     beams=st.integers(1, 4),
@@ -55,9 +55,10 @@ def answers(generator, requests):
     batch_size=st.sampled_from([1, 2, None]),
     prefix=st.sampled_from([(), (3, 4)]),
     lossless=st.booleans(),
+    ends=st.sampled_from([(END,), (END, 2), (END, 0, 2)]),
 )
 @torch.inference_mode()
-def test_search_gives_what_generate_gives(system, device, seed, beams, penalty, batch_size, prefix, lossless):
+def test_search_gives_what_generate_gives(system, device, seed, beams, penalty, batch_size, prefix, lossless, ends):
     rng = np.random.default_rng(seed)
     requests = [
         Request(
@@ -69,7 +70,7 @@ def test_search_gives_what_generate_gives(system, device, seed, beams, penalty, 
         )
         for clip in range(5)
     ]
-    plan = Plan(END, prefix, batch_size, 1 if lossless else beams, penalty, lossless)
+    plan = Plan(ends, prefix, batch_size, 1 if lossless else beams, penalty, lossless)
     wanted = {}
     for request in requests:
         wanted |= answers(StockGenerator(system.stock, plan, FirstTokenDecides(), Clock(device)), [request])
@@ -84,7 +85,7 @@ def test_search_gives_what_generate_gives(system, device, seed, beams, penalty, 
     limit=st.integers(1, 70),
 )
 def test_no_draft_changes_the_lossless_answer(truth, draft, limit):
-    search, wanted = LosslessSearch(32, END), [*truth, END]
+    search, wanted = LosslessSearch(32, (END,)), [*truth, END]
     search.add(0, 9, 0, limit, draft)
     while search.live:
         tokens, _, _, positions = search.inputs()
@@ -129,6 +130,12 @@ def test_a_rejected_clip_is_prefilled_once_and_only_its_draft_is_scored(mini, sp
     (found,) = mini.decode(speech[:1], asked)
     assert found.route == "fallback"
     assert passes == [0, len(found.probabilities)]  # the prompt's fixed start, then the clip
+
+
+def test_a_draft_may_end_with_any_end_token():
+    logits = torch.tensor([[0.1, 0.2, 0.3, 0.4]] * 2).log()
+    merge_tokens(logits, (1, 3))
+    assert token_probability(logits, torch.tensor([1, 2])).tolist() == pytest.approx([0.6, 0.3])
 
 
 @given(seed=st.integers(0, 99), lanes=st.integers(1, 9), count=st.integers(1, 5))

@@ -13,7 +13,7 @@ from bench.engine.packed import Demand, PackedEngine
 from bench.engine.packing import Download, batches, longest_first, one_behind, starts_of
 from bench.engine.protocol import Generator, Request, Verifier
 from bench.errors import UserError
-from bench.layers.decoder import CausalDecoder, Multipliers
+from bench.layers.decoder import CausalDecoder, Multipliers, unsupported_trait
 from bench.runtime.clock import Clock
 from bench.systems.granite.checkpoint import Checkpoint
 from bench.systems.granite.encoder import Encoder, audio_tokens
@@ -32,13 +32,11 @@ class PackedGranite:
 
     def __init__(self, checkpoint: Checkpoint, front_end: FrontEnd) -> None:
         model, text = checkpoint.model, checkpoint.model.config.text_config
-        if text.model_type != "granite" or text.attention_bias or text.mlp_bias or text.hidden_act != "silu":
-            raise UserError("the packed engine runs dense Granite decoders without biases: use engine=transformers")
+        if text.model_type != "granite" or unsupported_trait(text):
+            trait = unsupported_trait(text) or f"a {text.model_type} decoder"
+            raise UserError(f"the packed engine cannot run Granite Speech with {trait}: use engine=transformers")
         multipliers = Multipliers(
-            attention=text.attention_multiplier,
-            embedding=text.embedding_multiplier,
-            residual=text.residual_multiplier,
-            logits_divisor=text.logits_scaling,
+            embedding=text.embedding_multiplier, residual=text.residual_multiplier, logits_divisor=text.logits_scaling
         )
         decoder = CausalDecoder(
             model.model.language_model, model.lm_head.weight, model.config.audio_token_id, multipliers

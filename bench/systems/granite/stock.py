@@ -125,7 +125,7 @@ class StockGenerator(BatchGenerator):
             early_stopping=self.plan.beams > 1,
             repetition_penalty=self.plan.repetition_penalty,
             do_sample=False,
-            eos_token_id=self.plan.end_token,
+            eos_token_id=list(self.plan.end_tokens),
             pad_token_id=self.plan.end_token,
         )
         return self._llm.generate(**inputs, generation_config=config)[:, inputs["input_ids"].shape[1] :].tolist()
