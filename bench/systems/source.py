@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,7 +16,7 @@ import huggingface_hub
 import torch
 from huggingface_hub.repocard import metadata_load
 from huggingface_hub.utils import tqdm
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig, AutoProcessor, AutoTokenizer
 
 from bench.config.run import ModelConfig
 from bench.errors import UserError
@@ -26,10 +29,16 @@ LARGE_FILES = ["*.safetensors", "*.bin"]
 CARD = "README.md"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
-TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "tokenizer.model", "spm_char.model", "vocab.txt")
-EXTRACTOR_FILES = ("preprocessor_config.json", "processor_config.json")
+TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "tokenizer.model", "spm_char.model", "vocab.txt", "tekken.json")
+TOKENIZER_SETTINGS = ("tokenizer_config.json", "merges.txt", "added_tokens.json", "special_tokens_map.json")
+EXTRACTOR_CONFIG = "preprocessor_config.json"
+PROCESSOR_CONFIG = "processor_config.json"
+EXTRACTOR_FILES = (EXTRACTOR_CONFIG, PROCESSOR_CONFIG)
+NESTED_EXTRACTORS = ("feature_extractor", "audio_processor")  # keys of PROCESSOR_CONFIG, which outrank EXTRACTOR_CONFIG
+TEMPLATE_FILES = ("chat_template.jinja", "chat_template.json")
+WHOLE_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 # What a Trainer leaves in its run's folder, above the checkpoints.
-PROCESSOR_FILES = (*TOKENIZER_FILES, *EXTRACTOR_FILES, "tokenizer_config.json", "merges.txt", "added_tokens.json")
+PROCESSOR_FILES = (*TOKENIZER_FILES, *TOKENIZER_SETTINGS, *EXTRACTOR_FILES, *TEMPLATE_FILES)
 DIGEST_BLOCK = 2**24
 MINIATURE_NOTE = (
     "granite-mini is a miniature that knows only synthetic voices: its figures say nothing of real Granite."
@@ -98,6 +107,39 @@ class Source:
         with loading(f"the tokenizer of {self.name}"):
             return AutoTokenizer.from_pretrained(folder, config=self.config, trust_remote_code=self.trust_remote_code)
 
+    @cached_property
+    def processor(self) -> Any:
+        """Its own `AutoProcessor`, wherever the parts were saved."""
+        folder = self.processor_folder
+        with loading(f"the processor of {self.name}"):
+            return AutoProcessor.from_pretrained(folder, trust_remote_code=self.trust_remote_code)
+
+    @cached_property
+    def processor_folder(self) -> Path:
+        """One folder with the nearest tokenizer, feature extractor and chat template.
+
+        Training can leave them in different places. Then this is a temporary folder of links.
+        """
+        self.require_processor()
+        home = self._required("tokenizer", TOKENIZER_FILES)
+        places = {name: self.folder_with(name) for name in ("config.json", *EXTRACTOR_FILES)}
+        places |= dict.fromkeys(TEMPLATE_FILES, self.folder_with(*TEMPLATE_FILES))
+        if set(places.values()) <= {home, None}:
+            return home
+        files = {path.name: path for path in home.iterdir() if path.name not in places}
+        files |= {name: place / name for name, place in places.items() if place and (place / name).exists()}
+        gathered = Path(tempfile.mkdtemp(prefix="draftbench-"))
+        weakref.finalize(self, shutil.rmtree, gathered, ignore_errors=True)
+        if places[PROCESSOR_CONFIG] not in (None, self.extractor_folder):
+            del files[PROCESSOR_CONFIG]
+            kept = {
+                key: value for key, value in self.read_json(PROCESSOR_CONFIG).items() if key not in NESTED_EXTRACTORS
+            }
+            (gathered / PROCESSOR_CONFIG).write_text(json.dumps(kept))
+        for name, path in files.items():
+            (gathered / name).symlink_to(path.absolute())
+        return gathered
+
     @property
     def extractor_folder(self) -> Path:
         """Where the feature extractor's settings are."""
@@ -141,7 +183,7 @@ class Source:
     def _weight_files(self) -> list[str]:
         """One copy of the weights: many repositories hold several, in other formats or precisions."""
         adapter = [file for file in ADAPTER_WEIGHTS if file in self.files][:1]
-        for whole in ("model.safetensors", "pytorch_model.bin"):
+        for whole in WHOLE_WEIGHTS:
             if whole in self.files:
                 return [whole, *adapter]
             if (index := self.folder / f"{whole}.index.json").exists():
@@ -167,9 +209,16 @@ def find_model(model: ModelConfig, key: str = "model.id") -> Source:
         raise UserError(f"{model.id} is a preset, for model={model.id}; an id is a folder, or as on the Hub: org/name")
     else:
         source = _on_hub(model)
-    if ADAPTER_CONFIG in source.files and "config.json" not in source.files and not model.family:
-        return _with_base(source, model)
-    return source
+    return _with_base(source, model) if _is_adapter(source) and not model.family else source
+
+
+def _is_adapter(source: Source) -> bool:
+    """Some training scripts save the base model's config beside an adapter, without its weights."""
+    if ADAPTER_CONFIG not in source.files:
+        return False
+    if "config.json" not in source.files:
+        return True
+    return not source.on_hub and not any(file.startswith(WHOLE_WEIGHTS) for file in source.files)
 
 
 def _in_folder(folder: Path, model: ModelConfig) -> Source:
