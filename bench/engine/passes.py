@@ -93,8 +93,7 @@ def _step(decoder: Decoder, cache: Cache, plan: Plan, ops: Ops, inputs: Tensor) 
             _penalize(scores, history, plan.repetition_penalty)
         if decoder.process_logits:
             decoder.process_logits(scores, history, positions)
-    # One candidate of each beam may be the end token, so one more than the beams keeps them all alive.
-    return top_tokens(scores, plan.beams + 1)
+    return top_tokens(scores, plan.candidates)
 
 
 def _penalize(scores: Tensor, history: Tensor, penalty: float) -> None:
