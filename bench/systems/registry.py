@@ -9,6 +9,8 @@ from bench.systems.base import System
 from bench.systems.source import Source
 
 FAMILIES = {  # by the `model_type` in config.json
+    "canary": "bench.systems.canary.system:Canary",
+    "cohere_asr": "bench.systems.canary.system:Cohere",
     "granite_speech": "bench.systems.granite.system:Granite",
     "granite_speech_plus": "bench.systems.granite.system:Granite",
     "granite_speech5_ctc": "bench.systems.granite_ctc.system:GraniteCTC",

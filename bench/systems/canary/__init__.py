@@ -1,0 +1,1 @@
+"""NVIDIA's Canary, and Cohere Transcribe, which has the same layers."""
