@@ -7,16 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 import transformers
-from transformers import AutoProcessor
 
 from bench.config.run import RunConfig
 from bench.decoding.batchwise import search_options
 from bench.errors import UserError
 from bench.layers.mel import lengthen
 from bench.records import SAMPLE_RATE, Route, Transcript
-from bench.runtime.weights import loading
 from bench.systems.languages import AUTO, require_language
-from bench.systems.source import EXTRACTOR_FILES, TOKENIZER_FILES, Source
+from bench.systems.source import Source
 
 MIN_TOKEN_LIMIT = 200
 ENGLISH_TOKENS_PER_S = 12
@@ -60,8 +58,7 @@ class StockCall:
             is_available, command = PACKAGES[package]
             if not getattr(transformers.utils, is_available)():
                 raise UserError(f"the processor of {source.name} needs {package}: {command}")
-        if not source.folder_with("tekken.json"):
-            source.require_processor()
+        source.require_processor()
         cls.language_code(source, config)
 
     @classmethod
@@ -71,14 +68,8 @@ class StockCall:
 
     @classmethod
     def load_processor(cls, source: Source) -> Any:
-        """From beside the tokenizer, since a Trainer may put only the feature extractor in its checkpoints."""
-        folder = source.folder_with(*TOKENIZER_FILES)
-        if folder is None or not any((folder / name).exists() for name in EXTRACTOR_FILES):
-            folder = source.extractor_folder
-        with loading(f"the processor of {source.name}"):
-            return AutoProcessor.from_pretrained(
-                folder, config=source.config, trust_remote_code=source.trust_remote_code
-            )
+        """With its tokenizer and its chat template."""
+        return source.processor
 
     def inputs(self, waves: list[np.ndarray]) -> Any:
         """The processor's padded batch, with the prompt for `self.language`."""
