@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from bench.config.choices import EngineName, Method
+from bench.config.choices import EngineName
 from bench.config.run import DecodingConfig, RunConfig, TaskConfig
 from bench.errors import UserError
 from bench.runtime.devices import device_of, dtype_of
@@ -72,8 +72,10 @@ def _drafter_of(config: RunConfig) -> Model:
     model_config = drafter_config(name, config.decoding.drafter_revision, config.model.trust_remote_code)
     source = find_model(model_config, key="decoding.drafter")
     family = family_of(source, model_config.family)
-    if not family.has_ctc_head():
-        raise UserError(f"decoding.drafter={name} is no CTC model; wav2vec2-base-960h is one, for English")
+    if not (method := family.draft_method()):
+        raise UserError(
+            f"decoding.drafter={name} is no CTC model or Parakeet transducer; wav2vec2-base-960h is one, for English"
+        )
     require_language(f"the drafter {source.name}", family.languages(source), config.dataset.language)
-    own = replace(config, model=model_config, decoding=DecodingConfig(method=Method.ctc.value), task=TaskConfig())
+    own = replace(config, model=model_config, decoding=DecodingConfig(method=method.value), task=TaskConfig())
     return Model.of(own, source)

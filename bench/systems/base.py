@@ -21,6 +21,7 @@ from bench.runtime.clock import Clock
 from bench.systems.source import Source
 
 HOUR_S = 3600.0
+STOCK = "stock transformers"  # what `System.runs_on` says of a family that is not on the packed engine
 
 
 @dataclass
@@ -34,6 +35,7 @@ class System(ABC):
     methods: ClassVar[tuple[str, ...]]  # the default first
     Options: ClassVar[type] = NoOptions  # a dataclass of what `model.options` may hold
     takes_drafter: ClassVar[bool] = False  # `transcribe` uses `self.drafter` if there is one
+    ignored_keys: ClassVar[tuple[str, ...]] = ()  # those of engine, dtype and device that change nothing for it
     parameters = 0
     drafter: "Drafter | None" = None
 
@@ -90,9 +92,19 @@ class System(ABC):
             source.base.fetch()
 
     @classmethod
+    def runs_on(cls, source: Source) -> str | None:
+        """What runs the model, for labels, if not the packed engine: such as `CTranslate2 int8`."""
+        return None
+
+    @classmethod
     def has_ctc_head(cls) -> bool:
-        """Whether it has `decoding=ctc` by itself, and so can draft."""
+        """Whether it has `decoding=ctc` by itself."""
         return Method.ctc in cls.methods
+
+    @classmethod
+    def draft_method(cls) -> Method | None:
+        """The method by which it drafts for another model, whose transcripts have an entropy; None if it cannot."""
+        return Method.ctc if cls.has_ctc_head() else None
 
     @classmethod
     def languages(cls, source: Source) -> Collection[str] | None:
@@ -139,10 +151,10 @@ class System(ABC):
 
 @dataclass
 class Drafter:
-    """A CTC model that drafts for another model."""
+    """A CTC model or a transducer that drafts for another model."""
 
     system: System
-    config: RunConfig  # its own, with `decoding=ctc`
+    config: RunConfig  # its own, with its `draft_method`
     weights_key: tuple
 
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:

@@ -14,6 +14,9 @@ FAMILIES = {  # by the `model_type` in config.json
     "granite_speech": "bench.systems.granite.system:Granite",
     "granite_speech_plus": "bench.systems.granite.system:Granite",
     "granite_speech5_ctc": "bench.systems.granite_ctc.system:GraniteCTC",
+    "parakeet_ctc": "bench.systems.parakeet.ctc:ParakeetCTC",
+    "parakeet_rnnt": "bench.systems.parakeet.transducer:ParakeetTransducer",
+    "parakeet_tdt": "bench.systems.parakeet.transducer:ParakeetTransducer",
     "wav2vec2": "bench.systems.wav2vec2.system:Wav2Vec2",
     "whisper": "bench.systems.whisper.system:Whisper",
 }

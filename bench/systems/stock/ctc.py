@@ -17,10 +17,10 @@ from bench.decoding.ctc import best_path, peaks
 from bench.engine.packing import Download, one_behind, starts_of
 from bench.errors import UserError
 from bench.layers.mel import lengthen
-from bench.records import SAMPLE_RATE, Route, Transcript
+from bench.records import Route, Transcript
 from bench.runtime.clock import Clock
-from bench.runtime.weights import narrow_block_linears
-from bench.systems.base import System
+from bench.systems.base import STOCK
+from bench.systems.encoders import EncoderSystem
 from bench.systems.source import Source
 from bench.systems.stock.batching import clip_batches
 from bench.systems.stock.extractor import Extractor
@@ -28,7 +28,6 @@ from bench.systems.stock.extractor import Extractor
 # After their unpadded convolutions, these keep padding out wherever the attention mask says.
 MASKED = ("wav2vec2", "hubert", "wavlm", "unispeech", "unispeech-sat")
 WITHOUT_LM = "greedy, no LM"
-WARM_UP_S = 30
 WORD_MARKS = "▁Ġ"  # what subword vocabularies write for a space
 
 
@@ -39,12 +38,11 @@ class CTCOptions:
     search: str | None = None
 
 
-class CTC(System):
-    """Greedy decoding. Below float32 only the blocks' linear layers are narrow, except on `engine=transformers`."""
+class CTC(EncoderSystem):
+    """Greedy decoding."""
 
     methods = (Method.ctc,)
     Options: ClassVar[type] = CTCOptions
-    min_samples: ClassVar[int] = 640  # shorter clips are filled with silence, or a convolution would have no output
     needs_extractor: ClassVar[bool] = True  # in the checkpoint
     budget_scale: ClassVar[float] = 1
 
@@ -53,22 +51,13 @@ class CTC(System):
         self.tokenizer = source.tokenizer
         self.unspoken = unspoken_labels(self.tokenizer)
         self.extractor = self.load_extractor()
-        self._load(EngineName.packed)
-        self.parameters = self.model.num_parameters()
-        self._warm = False
 
     def load_extractor(self) -> Any:
         """What `logits` makes its features with."""
         return Extractor(self.source, self.device)
 
-    def _load(self, engine: EngineName) -> None:
-        self.model: Any = None  # the old weights go before the new come
-        self.input_dtype = self.dtype if engine == EngineName.transformers else torch.float32
-        self.model = self.source.load(AutoModelForCTC, self.input_dtype)
-        if self.input_dtype != self.dtype:
-            narrow_block_linears(self.model, self.dtype)
-        self.model.to(self.device)
-        self._engine = engine
+    def load_model(self, dtype: torch.dtype) -> Any:
+        return self.source.load(AutoModelForCTC, dtype)
 
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:
@@ -81,6 +70,10 @@ class CTC(System):
         return super().check(source, config)
 
     @classmethod
+    def runs_on(cls, source: Source) -> str | None:
+        return STOCK
+
+    @classmethod
     def languages(cls, source: Source) -> Collection[str] | None:
         """Without a card, a vocabulary with no letter beyond a to z is taken for English."""
         if source.card_languages:
@@ -89,10 +82,6 @@ class CTC(System):
         pieces = tokenizer.get_vocab().keys() - set(tokenizer.all_special_tokens)
         return ("en",) if all(piece.strip(WORD_MARKS).isascii() for piece in pieces) else None
 
-    @classmethod
-    def max_clip_s(cls, source: Source, config: RunConfig) -> float:
-        return 60.0  # attention over a whole clip grows with its square
-
     def may_pad(self) -> bool:
         """Whether `logits` gives clips of unequal length what they would get alone."""
         config = self.model.config
@@ -100,7 +89,6 @@ class CTC(System):
         return config.model_type in MASKED and not leaks
 
     def batches(self, waves: Sequence[np.ndarray], config: RunConfig) -> Iterator[list[int]]:
-        """The positions of each batch's clips."""
         return clip_batches(waves, range(len(waves)), config, self.may_pad(), self.budget_scale)
 
     def logits(self, waves: list[np.ndarray], config: RunConfig) -> tuple[Tensor, np.ndarray]:
@@ -119,7 +107,7 @@ class CTC(System):
         return valid_frames(logits, self.model._get_feat_extract_output_lengths(samples).numpy())
 
     def _unmasked_frames(self, inputs: Any, logits: Tensor) -> np.ndarray:
-        """Parakeet's extractor can mask a lone clip's last frame, which its `generate` then blanks."""
+        """A model that masks its own frames, as conformers do, has `generate` blank them, even in a lone clip."""
         if "attention_mask" in inputs and hasattr(self.model, "_get_output_attention_mask"):
             mask = self.model._get_output_attention_mask(inputs["attention_mask"], target_length=logits.shape[1])
             return mask.sum(1).cpu().numpy()
@@ -151,23 +139,7 @@ class CTC(System):
         blank = self.tokenizer.pad_token_id
         return self.tokenizer.decode([blank if label in self.unspoken else label for label in path]).strip()
 
-    def select(self, config: RunConfig) -> None:
-        """Make the loaded weights those of this job."""
-        if self.dtype != torch.float32 and config.engine != self._engine:
-            self._load(config.engine)
-
-    @torch.inference_mode()
-    def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
-        self.select(config)
-        planned = list(self.batches(waves, config))
-        if not self._warm:
-            sample = planned[-1] if self.device.type == "cuda" else planned[-1][-1:]
-            self.warm_up([lengthen(waves[at][: WARM_UP_S * SAMPLE_RATE], self.min_samples) for at in sample], config)
-            self._warm = True
-        return max(map(len, planned))
-
     def warm_up(self, waves: list[np.ndarray], config: RunConfig) -> None:
-        """Run a batch, and keep nothing."""
         best_path([self.logits(waves, config)[0]])
 
     @torch.inference_mode()
@@ -201,9 +173,6 @@ class CTC(System):
     def reference_inputs(self, wave: np.ndarray) -> Any:
         """What the model's own processor makes of one clip."""
         return self.extractor([wave], self.input_dtype)
-
-    def release(self) -> None:
-        self._warm = False
 
 
 def valid_frames(logits: Tensor, counts: np.ndarray) -> tuple[Tensor, np.ndarray]:

@@ -55,6 +55,10 @@ class Wav2Vec2(CTC):
             source.fetch(_adapter_files(source)[adapter])
 
     @classmethod
+    def runs_on(cls, source: Source) -> str | None:
+        return super().runs_on(source) if source.config.add_adapter else None
+
+    @classmethod
     def languages(cls, source: Source) -> Collection[str] | None:
         return _adapter_files(source) or super().languages(source)
 

@@ -1,0 +1,183 @@
+"""Greedy search for RNN-T and TDT models, by label looping (Bataev et al., arXiv 2406.06220).
+
+An inner loop moves each clip over blank frames to its next label; then the prediction network takes all the labels at
+once. Both loops have fixed lengths within a block, and a clip that is not ready waits, so that a block is one graph.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench.decoding.ctc import best_path
+from bench.engine.graphs import Graphs, Tensors
+from bench.engine.packing import Download, starts_of, upload
+
+LABELS_PER_BLOCK = 8
+# The inner loop's length. A TDT model's durations skip most blanks; an RNN-T takes a step for each.
+RNNT_STEPS_PER_LABEL, TDT_STEPS_PER_LABEL = 4, 1
+GRAPH_CLIPS = (1, 8, 32, 128, 256, 512)
+GRAPH_FRAMES = 2**16  # a larger batch runs without a graph
+
+
+class Transducer(Protocol):
+    """All that the search sees of a model."""
+
+    labels: int  # with the blank
+    blank: int
+    start: int  # what the prediction network reads first
+    ends: Sequence[int]  # labels that end a transcript
+    has_durations: bool  # if so, the joint's logit `labels + n` is for moving on by n frames
+    max_symbols: int  # on one frame, for a model without durations
+
+    def zero_state(self, clips: int) -> Tensor:
+        """The prediction network's state before it reads anything: [clips, ..., width]."""
+
+    def predict(self, labels: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Read a label for each clip. Gives the prediction, [clips, width], and the new state."""
+
+    def joint(self, frames: Tensor, predictions: Tensor) -> Tensor:
+        """The logits, from each clip's projected frame and its prediction."""
+
+
+@dataclass
+class Hypothesis:
+    """What the search found for one clip."""
+
+    labels: list[int]
+    entropy: float = 0.0  # of the labels' distribution, in nats: the peak over its steps
+    truncated: bool = False  # it reached a limit before its last frame
+
+
+class _Clips(NamedTuple):
+    """The search's state, with a row for each clip. A row of zeros is a finished clip."""
+
+    prediction: Tensor
+    state: Tensor
+    frame: Tensor  # among all clips' frames
+    end: Tensor  # just past its last frame
+    symbols: Tensor  # emitted on this frame
+    steps_left: Tensor
+    labels_left: Tensor
+    entropy: Tensor
+
+    @property
+    def searching(self) -> Tensor:
+        return (self.frame < self.end) & (self.steps_left > 0) & (self.labels_left > 0)
+
+
+class LabelLooping:
+    """The search of one model. Each clip gets what it would get alone."""
+
+    def __init__(self, model: Transducer, device: torch.device) -> None:
+        self.model = model
+        self.device = device
+        self._is_end = upload(np.isin(np.arange(model.labels), model.ends), device)
+        self._graphs: Graphs | None = None
+        self._graph_frames = torch.empty(0)
+
+    def __call__(
+        self, frames: Tensor, counts: np.ndarray, max_steps: np.ndarray, max_labels: int | None
+    ) -> list[Hypothesis]:
+        """frames: [frames, width], the projected states of clips laid end to end. Blanks count toward `max_steps`."""
+        run_block = self._block_runner(frames)
+        hypotheses = [Hypothesis([]) for _ in counts]
+        unfinished = hypotheses
+        clips = self._start(counts, max_steps, max_labels)
+        while unfinished:
+            *state, labels = run_block(clips)
+            clips = _Clips(*state)
+            found, entropies, short, searching = Download(
+                labels, clips.entropy, clips.frame < clips.end, clips.searching
+            ).wait()
+            for at, hypothesis in enumerate(unfinished):
+                hypothesis.labels += found[at, found[at] != self.model.blank].tolist()
+                hypothesis.entropy = float(entropies[at])
+                hypothesis.truncated = bool(short[at])
+            kept = np.flatnonzero(searching)
+            unfinished = [unfinished[at] for at in kept]
+            rows = upload(kept, self.device)
+            clips = _Clips(*(tensor.index_select(0, rows) for tensor in clips))
+        return hypotheses
+
+    def capture(self) -> None:
+        """Capture the block's graphs, which later searches then replay."""
+        one = np.array([LABELS_PER_BLOCK])
+        sample = self._start(one, max_steps=one, max_labels=None)
+        frames = self._graph_frames = sample.prediction.new_zeros(GRAPH_FRAMES, sample.prediction.shape[1])
+        frames[:LABELS_PER_BLOCK].normal_(generator=torch.Generator(self.device).manual_seed(0))
+        paddings = [tuple(tensor.new_zeros(size, *tensor.shape[1:]) for tensor in sample) for size in GRAPH_CLIPS]
+        self._graphs = Graphs(lambda *state: self._block(frames, _Clips(*state)), paddings, sample)
+
+    def release(self) -> None:
+        """Free the graphs."""
+        self._graphs = None
+        self._graph_frames = torch.empty(0)
+
+    def _block_runner(self, frames: Tensor) -> Callable[[_Clips], Tensors]:
+        graphs = self._graphs if len(frames) <= GRAPH_FRAMES else None
+        if graphs:
+            self._graph_frames[: len(frames)] = frames
+        return lambda clips: (graphs and graphs.replay(*clips)) or self._block(frames, clips)
+
+    def _start(self, counts: np.ndarray, max_steps: np.ndarray, max_labels: int | None) -> _Clips:
+        starts = starts_of(counts)
+        labels = torch.full((len(counts),), self.model.start, device=self.device)
+        prediction, state = self.model.predict(labels, self.model.zero_state(len(counts)))
+        steps_left = upload(max_steps, self.device)
+        return _Clips(
+            prediction=prediction,
+            state=state,
+            frame=upload(starts, self.device),
+            end=upload(starts + counts, self.device),
+            symbols=torch.zeros_like(labels),
+            steps_left=steps_left,
+            labels_left=torch.full_like(labels, max_labels) if max_labels else steps_left,
+            entropy=prediction.new_zeros(len(counts)),
+        )
+
+    def _block(self, frames: Tensor, clips: _Clips) -> Tensors:
+        """The state afterwards, and the labels: [clips, LABELS_PER_BLOCK], blank where a clip found none."""
+        found = []
+        for _ in range(LABELS_PER_BLOCK):
+            labels = torch.full_like(clips.frame, self.model.blank)
+            for _ in range(TDT_STEPS_PER_LABEL if self.model.has_durations else RNNT_STEPS_PER_LABEL):
+                clips, labels = self._step(frames, clips, labels)
+            clips = self._read(clips, labels)
+            found.append(labels)
+        return *clips, torch.stack(found, 1)
+
+    def _step(self, frames: Tensor, clips: _Clips, labels: Tensor) -> tuple[_Clips, Tensor]:
+        """One call of the joint, for the clips whose label is still blank."""
+        model = self.model
+        active = clips.searching & (labels == model.blank)
+        logits = model.joint(frames.index_select(0, clips.frame * active), clips.prediction)
+        best, entropy = best_path([logits[:, : model.labels]])
+        is_blank = best == model.blank
+        symbols = clips.symbols
+        if model.has_durations:
+            advance = torch.maximum(logits[:, model.labels :].argmax(-1), is_blank)
+        else:
+            advance = is_blank | (symbols + 1 >= model.max_symbols)
+            symbols = torch.where(active, (symbols + 1) * ~advance, symbols)
+        ended = self._is_end[best]
+        moved = clips._replace(
+            frame=torch.where(active, torch.where(ended, clips.end, clips.frame + advance), clips.frame),
+            symbols=symbols,
+            steps_left=clips.steps_left - active.long(),
+            entropy=torch.where(active, torch.maximum(clips.entropy, entropy), clips.entropy),
+        )
+        return moved, torch.where(active & ~ended, best, labels)
+
+    def _read(self, clips: _Clips, labels: Tensor) -> _Clips:
+        """One call of the prediction network, for the clips that found a label."""
+        found = labels != self.model.blank
+        prediction, state = self.model.predict(labels, clips.state)
+        return clips._replace(
+            prediction=torch.where(found[:, None], prediction, clips.prediction),
+            state=torch.where(found.view(-1, *[1] * (state.ndim - 1)), state, clips.state),
+            labels_left=clips.labels_left - found.long(),
+        )

@@ -1,0 +1,1 @@
+"""NVIDIA's Parakeet: a FastConformer under a CTC head or a transducer."""

@@ -1,0 +1,1 @@
+id: nvidia/parakeet-ctc-1.1b

@@ -1,0 +1,1 @@
+id: nvidia/parakeet-rnnt-0.6b
