@@ -80,17 +80,27 @@ def folded_probability(tokenizer: Any) -> FoldedProbability:
     return FoldedProbability(tokenizer)
 
 
+def _spellings(tokenizer: Any) -> list[str | None]:
+    """What each token writes, or None for a special one."""
+    pieces = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
+    try:
+        # After another piece, since some tokenizers drop the space before a text's first word.
+        texts = [tokenizer.convert_tokens_to_string(["a", piece or ""])[1:] for piece in pieces]
+        special = set(tokenizer.added_tokens_decoder)
+    except NotImplementedError:  # mistral-common's, whose pieces are text already
+        texts = pieces
+        special = set(tokenizer.all_special_ids)
+    return [None if token in special or pieces[token] is None else text for token, text in enumerate(texts)]
+
+
 def _spelling_groups(tokenizer: Any) -> Tensor:
     """For each token, the first token with its folded spelling."""
-    special = set(tokenizer.added_tokens_decoder)
     first_with: dict[str, int] = {}
     groups = []
-    for token, piece in enumerate(tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))):
-        # After another piece, since some tokenizers drop the space before a text's first word.
-        spelling = folded(tokenizer.convert_tokens_to_string(["a", piece or ""])[1:])
-        if token in special or piece is None or UNFINISHED in spelling:
+    for token, text in enumerate(_spellings(tokenizer)):
+        if text is None or UNFINISHED in text:
             groups.append(token)
-        elif spelling.strip():
+        elif (spelling := folded(text)).strip():
             groups.append(first_with.setdefault(spelling, token))
         else:
             groups.append(PUNCTUATION)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from bench.engine.heads import Head
 from bench.engine.ops.protocol import Ops, TokenLayout
 from bench.engine.protocol import LogitsProcessor
 from bench.layers.fusing import stacked, stacked_bias
+from bench.layers.rotary import rotation_table
 
 MODEL_TYPES = ("granite", "llama", "mistral", "qwen2", "qwen3")
 LENGTH_DEPENDENT_ROPE = ("dynamic", "longrope")
@@ -89,14 +91,8 @@ class CausalDecoder:
             head_dim=text_model.layers[0].self_attn.head_dim,
             dtype=text_model.dtype,
             device=text_model.device,
-            rotation=self._rotation,
+            rotation=partial(rotation_table, text_model.rotary_emb, device=text_model.device),
         )
-
-    def _rotation(self, width: int) -> Tensor:
-        positions = torch.arange(width, device=self.stock.device)[None]
-        # transformers repeats the angles for the second half of a head.
-        cos, sin = (both[0].chunk(2, -1)[0] for both in self.stock.rotary_emb(positions.float(), positions))
-        return torch.stack([cos, sin], 1)
 
     def embed(self, tokens: Tensor) -> Tensor:
         """[tokens] to [tokens, hidden]."""

@@ -1,6 +1,7 @@
 """Log-mel features of clips laid end to end, on torch.stft: torchaudio does not import beside a CPU build of torch."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,6 +36,11 @@ class LogMel:
         self.hop = hop
         self.device = device
         self.min_samples = fft // 2 + 1  # a clip's edges are mirrored
+
+    @staticmethod
+    def like_whisper(extractor: Any, device: torch.device) -> "LogMel":
+        """With the settings of a transformers feature extractor of Whisper's kind."""
+        return LogMel(extractor.mel_filters, extractor.n_fft, extractor.n_fft, extractor.hop_length, device)
 
     def __call__(self, waves: Sequence[np.ndarray], counts: np.ndarray) -> Tensor:
         """The first `counts` frames of each clip: [frames, mels]."""

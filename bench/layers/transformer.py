@@ -62,6 +62,21 @@ class EncoderBlock:
         return self.feed_forward_norm(x.add_(self.feed_forward(x)))
 
 
+def whisper_feed_forward(layer: Any) -> FeedForward:
+    """That of a transformers layer with Whisper's names."""
+    return FeedForward(layer.fc1, layer.activation_fn, layer.fc2)
+
+
+def whisper_block(layer: Any) -> EncoderBlock:
+    """From a transformers encoder layer with Whisper's names."""
+    return EncoderBlock(
+        attention_norm=layer.self_attn_layer_norm,
+        attention=SelfAttention(layer.self_attn),
+        feed_forward_norm=layer.final_layer_norm,
+        feed_forward=whisper_feed_forward(layer),
+    )
+
+
 def attend_within_windows(qkv: Tensor, frames: int) -> Tensor:
     """An `Attend` for windows that all have so many frames."""
     q, k, v = qkv.unflatten(0, (-1, frames)).permute(2, 0, 3, 1, 4)

@@ -11,12 +11,15 @@ from bench.systems.source import Source
 FAMILIES = {  # by the `model_type` in config.json
     "canary": "bench.systems.canary.system:Canary",
     "cohere_asr": "bench.systems.canary.system:Cohere",
+    "glmasr": "bench.systems.glm_asr.system:GlmAsr",
     "granite_speech": "bench.systems.granite.system:Granite",
     "granite_speech_plus": "bench.systems.granite.system:Granite",
     "granite_speech5_ctc": "bench.systems.granite_ctc.system:GraniteCTC",
     "parakeet_ctc": "bench.systems.parakeet.ctc:ParakeetCTC",
     "parakeet_rnnt": "bench.systems.parakeet.transducer:ParakeetTransducer",
     "parakeet_tdt": "bench.systems.parakeet.transducer:ParakeetTransducer",
+    "qwen3_asr": "bench.systems.qwen3_asr.system:Qwen3ASR",
+    "voxtral": "bench.systems.voxtral.system:Voxtral",
     "wav2vec2": "bench.systems.wav2vec2.system:Wav2Vec2",
     "whisper": "bench.systems.whisper.system:Whisper",
 }

@@ -9,7 +9,7 @@ import torch
 
 from bench.decoding.verifiers import FoldedProbability, recased
 from bench.errors import UserError
-from bench.systems.whisper.network import Encoder
+from bench.layers.window_encoder import WindowEncoder
 from tests import checkpoints
 from tests.clips import read_clips
 from tests.models import MINI, Loaded
@@ -54,8 +54,8 @@ def test_a_gated_clip_never_reaches_the_main_model_and_the_drafter_is_on_the_clo
     entropies = sorted(one.entropy for one in whisper.decode(waves, f"decoding=ctc {drafter}"))
     asked = f"{SPECULATIVE.format(entropies[2] + 1e-5, 1)} {drafter}"
     whisper.decode(waves, asked)  # warms up
-    windows, encode = [], Encoder.__call__
-    monkeypatch.setattr(Encoder, "__call__", lambda self, mels: windows.append(len(mels)) or encode(self, mels))
+    windows, encode = [], WindowEncoder.__call__
+    monkeypatch.setattr(WindowEncoder, "__call__", lambda self, mels: windows.append(len(mels)) or encode(self, mels))
     monkeypatch.setattr("bench.systems.whisper.packed.finished_segments", lambda tokens, _: (tokens, None))
     assert whisper.timed(waves, asked).stage_s["draft"] > 0
     assert sum(windows) == 2

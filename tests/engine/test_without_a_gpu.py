@@ -1,5 +1,6 @@
 """The GPU's path on a CPU: kernels in Triton's interpreter, and a stand-in for a CUDA graph's record and replay."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from bench.engine import graphs
 from bench.engine.ops import choice, plain
 from bench.engine.ops.checked import FusedOpsError
-from tests import checkpoints
+from tests import checkpoints, tiny
 from tests.models import Loaded, random_granite
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the other tests run the real thing")
@@ -83,6 +84,13 @@ def test_a_graph_that_ignores_its_inputs_is_caught(monkeypatch):
         graphs.Graphs(doubled_and_summed, [(torch.zeros(2),)], (torch.ones(1),))
 
 
+def tiny_qwen(folder):
+    config = json.loads((tiny.build("qwen3-asr", folder) / "config.json").read_text())
+    config["audio_config"]["encoder_attention_heads"] = 3  # of 16 channels, a power of two
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
 def tiny_granite(folder):
     text = {"num_hidden_layers": 1, "num_attention_heads": 4, "num_key_value_heads": 1}
     return random_granite(folder, text=text, encoder={"num_heads": 1})
@@ -94,6 +102,7 @@ def tiny_granite(folder):
     [
         (checkpoints.whisper, "decoding.num_beams=2 decoding.max_new_tokens=2"),
         (checkpoints.wav2vec2, ""),
+        (tiny_qwen, "decoding.num_beams=2 decoding.max_new_tokens=2"),
         (tiny_granite, "decoding=lossless decoding.max_new_tokens=2 task.instruction=a batch_size=1"),
     ],
 )

@@ -1,16 +1,23 @@
 """The words around the audio."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from bench.config.choices import Task
 from bench.config.run import PLAIN_INSTRUCTION, RunConfig, TaskConfig
+from bench.decoding.audio_prompt import Prompts
 from bench.errors import UserError
+from bench.records import SAMPLE_RATE
 
 AUDIO = "<|audio|>"
 # The system turns of IBM's model cards. Their dates are fixed.
 SYSTEM_TURN = "Knowledge Cutoff Date: April 2024.\nToday's Date: {}.\nYou are Granite, developed by IBM. You are a helpful AI assistant"  # noqa: E501
 PLUS_DATE, LORA_DATE = "December 19, 2024", "April 9, 2025"
+MIN_TOKEN_LIMIT = 200
 
 
 def is_plus(model_config: Any) -> bool:
@@ -21,6 +28,11 @@ def is_plus(model_config: Any) -> bool:
 def asks_for_plain_text(task: TaskConfig) -> bool:
     """Whether a CTC draft can be the answer."""
     return task.name == Task.asr and (task.plain or task.instruction == PLAIN_INSTRUCTION)
+
+
+def _token_limit(wave: np.ndarray, config: RunConfig) -> int:
+    by_length = math.ceil(len(wave) * config.task.tokens_per_s / SAMPLE_RATE)
+    return config.decoding.max_new_tokens or max(MIN_TOKEN_LIMIT, by_length)
 
 
 def _user_turn(task: TaskConfig, plus: bool) -> str:
@@ -59,3 +71,13 @@ class Prompt:
             raise UserError(f"the prompt must hold {AUDIO} once; leave it out of the instruction and the system turn")
         before, after = (self.tokenizer.encode(part, add_special_tokens=False) for part in text.split(AUDIO))
         return before, after
+
+    def for_clips(self, waves: Sequence[np.ndarray], config: RunConfig, answered: Sequence[str] | None) -> Prompts:
+        """`answered` holds the start of each clip's answer, if it has one."""
+        prefix, suffix = self.tokens()
+        return Prompts(
+            prefix=prefix,
+            suffixes=[self.tokens(text)[1] for text in answered] if answered else [suffix] * len(waves),
+            token_limits=[_token_limit(wave, config) for wave in waves],
+            end_tokens=[self.tokenizer.eos_token_id],
+        )

@@ -5,6 +5,7 @@ pools by the middle layer's state after self-conditioning.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from transformers import GenerationConfig
 
 from bench.config.choices import DraftHead
 from bench.config.run import RunConfig
+from bench.decoding.audio_prompt import AudioPromptTarget, Prompts
 from bench.decoding.batchwise import BatchGenerator, stored_batches
 from bench.decoding.ctc import Draft, best_path
 from bench.decoding.target import Encoded
@@ -25,8 +27,6 @@ from bench.systems.granite.checkpoint import Checkpoint
 from bench.systems.granite.encoder import audio_tokens
 from bench.systems.granite.features import FrontEnd
 from bench.systems.granite.heads import BLANK, POOL, ctc_heads, drafts, pooled
-from bench.systems.granite.prompts import Prompt
-from bench.systems.granite.target import GraniteTarget
 
 
 class StockGranite:
@@ -41,20 +41,16 @@ class StockGranite:
         self.audio_token = checkpoint.model.config.audio_token_id
 
 
-class StockTarget(GraniteTarget):
+class StockTarget(AudioPromptTarget):
     """Takes each batch through all stages before the next."""
 
     max_waiting = 0
 
     def __init__(
-        self,
-        network: StockGranite,
-        waves: Sequence[np.ndarray],
-        config: RunConfig,
-        prompt: Prompt,
-        answered: Sequence[str] | None,
+        self, network: StockGranite, waves: Sequence[np.ndarray], tokenizer: Any, config: RunConfig, prompts: Prompts
     ) -> None:
-        super().__init__(waves, config, prompt, answered)
+        super().__init__(waves, tokenizer, config, prompts)
+        self.head = config.decoding.draft
         self._network = network
         self._frames = network.front_end.frame_counts(waves)
         if self.head:  # the speculative script counts one frame more than the processor for half of all lengths

@@ -101,10 +101,10 @@ class Granite(DecoderSystem):
     def target(
         self, waves: Sequence[np.ndarray], config: RunConfig, ops: Ops, answered: Sequence[str] | None = None
     ) -> Target:
-        prompt = Prompt.of(config, self.source.config, self.tokenizer)
+        prompts = Prompt.of(config, self.source.config, self.tokenizer).for_clips(waves, config, answered)
         if config.engine == EngineName.packed:
-            return PackedTarget(self.packed, ops, waves, config, prompt, answered)
-        return StockTarget(self.stock, waves, config, prompt, answered)
+            return PackedTarget(self.packed, ops, waves, self.tokenizer, config, prompts)
+        return StockTarget(self.stock, waves, self.tokenizer, config, prompts)
 
     def transcribe(
         self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock

@@ -16,13 +16,12 @@ from bench.engine.ops.protocol import Ops
 from bench.engine.packed import Demand
 from bench.engine.packing import longest_first
 from bench.engine.protocol import Generation, Generator, Request, Verifier
+from bench.layers.window_encoder import ENCODER_WIDTHS, MELS_PER_FRAME, WINDOWS_AT_ONCE
 from bench.records import Route, Transcript
 from bench.runtime.clock import Clock
-from bench.systems.whisper.network import MELS_PER_FRAME, PackedWhisper
+from bench.systems.whisper.network import PackedWhisper
 from bench.systems.whisper.vocabulary import keyword_prompt
 
-WINDOWS_AT_ONCE = {"cpu": 1, "cuda": 24}  # a second window takes a CPU's encoder out of its cache
-ENCODER_WIDTHS = 16  # the values that an encoder pass holds for a frame, in hidden sizes
 LIKELY_DRAFT_TOKENS = 48
 
 

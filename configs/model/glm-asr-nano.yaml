@@ -1,0 +1,1 @@
+id: zai-org/GLM-ASR-Nano-2512

@@ -1,0 +1,1 @@
+id: Qwen/Qwen3-ASR-0.6B-hf

@@ -1,0 +1,1 @@
+id: Qwen/Qwen3-ASR-1.7B-hf

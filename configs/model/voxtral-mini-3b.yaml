@@ -1,0 +1,1 @@
+id: mistralai/Voxtral-Mini-3B-2507

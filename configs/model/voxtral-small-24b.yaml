@@ -1,0 +1,1 @@
+id: mistralai/Voxtral-Small-24B-2507
