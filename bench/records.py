@@ -49,6 +49,7 @@ class Transcript:
     truncated: bool = False  # it stopped at the token limit
     llm_passes: int = 0
     language: str | None = None  # as the model detected it, with `dataset.language=auto`
+    failure: str | None = None  # why the system has no answer, which makes the clip a failed row
 
 
 @dataclass
@@ -84,7 +85,7 @@ class Row:
     confidence: float | None = None
     weakest_token: str | None = None
     truncated: bool | None = None
-    failure: str | None = None  # why the clip could not be read
+    failure: str | None = None  # why the clip could not be read, or got no answer
     errors: int | None = None  # under the run's scoring version; a session's are on its first chunk
     ref_words: int | None = None
     tagged_text: str | None = None  # the answer with its speaker or time tags; `pred_text` has none
@@ -103,20 +104,21 @@ class Row:
 class Signature:
     """Beside the config, all that can change a result."""
 
-    model: str  # the Hub id, or the folder's name
-    model_revision: str  # the Hub commit, or a digest of the folder's files
+    model: str  # the Hub id, the folder's name or the served name
+    model_revision: str  # the Hub commit, a digest of the folder's files, or what the user calls a server's state
     dataset: str  # the label in the manifest's name: PATH_NAME_SPLIT
     rows_digest: str  # of the ids and references that were scored, in order
     data_revision: str  # changes when the audio does
     scoring: str
     language: str
-    hardware: str  # the device's name; for a CPU, with the thread count
-    dtype: str
+    hardware: str  # the device's name; for a CPU, with the thread count; for a served model, its address
+    dtype: str | None  # None if the family ignores it
     code: str  # the release, and a digest of the family's decode path and of the scoring code
     libraries: dict[str, str]
     drafter: str | None = None  # a separate CTC model, named as `model` is
     drafter_revision: str | None = None
     drafter_code: str | None = None  # a digest of its family's decode path
+    runs_on: str | None = None  # what runs the model, where `engine` does not tell
 
 
 @dataclass
@@ -128,7 +130,7 @@ class Run:
     created: str  # ISO 8601, UTC
     command: str  # repeats this run alone
     commit: str | None  # of the git checkout that the command ran in
-    config: dict[str, Any]  # a resolved `RunConfig`; decoding keys that the method ignores are None
+    config: dict[str, Any]  # a resolved `RunConfig`; keys that the method or the family ignores are None
     signature: Signature
     manifest: str  # a file name in the same folder
     rows: int
@@ -151,7 +153,8 @@ class Run:
     batch_size: int  # the most clips in flight; `auto` resolved
     llm_passes: int = 0
     dropped_rows: int = 0  # by the leaderboard's filter
-    failed_rows: int = 0  # unreadable or empty clips, scored as deletions
+    failed_rows: int = 0  # unreadable, empty or unanswered clips, scored as deletions
+    unanswered_rows: int = 0  # those of them that the system failed, which the next command tries again
     truncated_rows: int = 0
     workers: int = 1
     total_rtfx: float | None = None  # of all workers together; `rtfx` is per device
@@ -160,6 +163,7 @@ class Run:
     decode: str | None = None  # the folder under decodes/ that holds its transcripts and times
     decoded: str | None = None  # when that measurement began; ISO 8601, UTC
     time_estimated: bool = False  # the measurement had a few rows more or fewer
+    model_path: str | None = None  # of a user's own folder; it tells apart folders with the same last name
     notes: list[str] = field(default_factory=list)  # what a reader of the numbers must know
     wder: float | None = None
     cpwer: float | None = None

@@ -1,7 +1,8 @@
 """Users' text on its way to a terminal, a spreadsheet or a note."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
 NAMED = 5  # how many items a note spells out
 SECRETS = re.compile(
@@ -36,6 +37,27 @@ def spreadsheet_text(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 row` or `1,200 rows`, for a noun whose plural ends in s."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def natural_order(name: str) -> tuple[str | int, ...]:
+    """A key that sorts `checkpoint-500` before `checkpoint-1000`."""
+    return tuple(int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,18})", name)))
+
+
+def distinct_tails(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, its last name with as few of its parents as tell it from the others."""
+    parts = {path: PurePath(path).parts for path in paths}
+    tails = {}
+    for path, own in parts.items():
+        shared = max((shared_tail(own, other) for other in parts.values() if other != own), default=0)
+        tails[path] = PurePath(*own[-shared - 1 :]).as_posix()
+    return tails
+
+
+def shared_tail(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many of their last items are equal."""
+    pairs = list(zip(reversed(one), reversed(other), strict=False))
+    return next((at for at, (mine, theirs) in enumerate(pairs) if mine != theirs), len(pairs))
 
 
 def some_of(items: Sequence[str], total: int | None = None) -> str:

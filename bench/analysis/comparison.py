@@ -390,5 +390,8 @@ def _differences(old: Manifest, new: Manifest) -> dict[str, tuple[Any, Any]]:
         default_values() | hashable_values(run.config) | hashable_values(asdict(run.signature)) | {"commit": run.commit}
         for run in (old.result.run, new.result.run)
     )
+    paths = [side.run.model_path for side in (old.result, new.result)]
+    if all(paths) and was["model"] == now["model"] and was["model_revision"] != now["model_revision"]:
+        was["model_path"], now["model_path"] = paths
     keys = [key for key in was | now if key not in _NOT_NAMED]
     return {key: (was.get(key), now.get(key)) for key in keys if was.get(key) != now.get(key)}

@@ -46,7 +46,7 @@ class Manifest:
     def model(self) -> str | None:
         """None if neither a run nor the file's name tells."""
         if self.result:
-            return self.result.run.signature.model
+            return self.result.model
         named = parse_manifest_name(self.path)
         return named[0] if named else None
 

@@ -3,17 +3,31 @@
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from pathlib import Path
+from datetime import datetime
+from itertools import product
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from bench.analysis.grouping import grouped
 from bench.analysis.manifests import Manifest
 from bench.analysis.results import Result, read_results
-from bench.analysis.settings import DTYPE, ENVIRONMENT, HARDWARE, MAX_CLIP, MODEL, SCORING, VERSIONS, WEIGHTS, Setting
+from bench.analysis.settings import (
+    DTYPE,
+    ENGINE,
+    ENVIRONMENT,
+    HARDWARE,
+    MAX_CLIP,
+    MODEL,
+    SCORING,
+    VERSIONS,
+    WEIGHTS,
+    Setting,
+)
+from bench.config.choices import EngineName
 from bench.errors import UserError
 from bench.store.manifests import find_manifests, manifest_stem
 from bench.store.runs import RECORD
-from bench.text import some_of
+from bench.text import shared_tail, some_of
 
 _RUN_FOLDER = re.compile(r"/runs/[^/]+-[0-9a-f]{12}/")  # without a run record, it is unfinished
 
@@ -27,10 +41,18 @@ class Pairing:
     notes: list[str] = field(default_factory=list)  # candidates without a baseline
 
 
+class _Model(NamedTuple):
+    """A model as the user asked for it."""
+
+    label: str
+    revision: str | None
+    url: str | None
+
+
 class _Choice(NamedTuple):
     """What the user chose, as opposed to what the machine and the day brought."""
 
-    model: tuple[str, str | None]  # with the revision that was asked for, if any
+    model: _Model
     dataset: str
     rest: Setting
 
@@ -80,10 +102,13 @@ def _manifests(path: Path, pairing: Pairing, with_failures: bool) -> list[Manife
 
 
 def _choice(result: Result) -> _Choice:
+    asked = result.run.config.get("model", {})
+    # Releases up to 0.2.0 stored the default engine even for a family that has none.
+    setting = result.setting.with_value(ENGINE, result.setting[ENGINE] or EngineName.packed)
     return _Choice(
-        model=(result.setting[MODEL], result.run.config.get("model", {}).get("revision")),
+        model=_Model(result.model, asked.get("revision"), asked.get("url")),
         dataset=result.data.label,
-        rest=result.setting.without(MODEL, MAX_CLIP, *ENVIRONMENT),
+        rest=setting.without(MODEL, MAX_CLIP, *ENVIRONMENT),
     )
 
 
@@ -108,15 +133,40 @@ _MATCHES: tuple[Callable[[Result, Result], bool], ...] = (
 )
 
 
+def _successors(olds: list[Result], news: list[Result]) -> dict[_Model, _Model]:
+    """The candidate's model for each of the baseline's that has one.
+
+    Each side labels its folders by itself, so those of one name pair by how much of their paths agrees.
+    """
+    gone = {_choice(result).model: result for result in olds}
+    come = {_choice(result).model: result for result in news}
+
+    def likeness(pair: tuple[_Model, _Model]) -> tuple[bool, int, datetime, datetime]:
+        old, new = pair
+        paths = [PurePath(result.run.model_path or result.model).parts for result in (gone[old], come[new])]
+        return old.url == new.url, shared_tail(*paths), come[new].asked, gone[old].asked
+
+    namesakes = [
+        (old, new)
+        for old, new in product(gone, come)
+        if (gone[old].run.signature.model, old.revision) == (come[new].run.signature.model, new.revision)
+    ]
+    successors = {}
+    for old, new in sorted(namesakes, key=likeness, reverse=True):
+        if old in gone and new in come:
+            successors[old] = new
+            del gone[old], come[new]
+    if len(gone) == len(come) == 1:
+        successors |= dict(zip(gone, come, strict=True))
+    return successors
+
+
 def _pair_runs(olds: list[Result], news: list[Result], pairing: Pairing) -> None:
-    old_models = {_choice(result).model for result in olds}
-    new_models = {_choice(result).model for result in news}
-    gone = old_models - new_models
-    come = new_models - old_models
-    successors = dict(zip(gone, come, strict=True)) if len(gone) == len(come) == 1 else {}
+    successors = _successors(olds, news)
     offered = {choice: _up_to_date(runs) for choice, runs in grouped(news, _choice).items()}
     for choice, runs in grouped(olds, _choice).items():
-        candidates = offered.get(choice._replace(model=successors.get(choice.model, choice.model)), [])
+        successor = successors.get(choice.model)
+        candidates = offered.get(choice._replace(model=successor), []) if successor else []
         waiting = list(grouped(runs, _variant).values())
         for matches in _MATCHES:
             for reruns in list(waiting):

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.analysis.grouping import grouped
+from bench.analysis.model_labels import Checkpoint, model_labels
 from bench.analysis.settings import BEAMS, METHOD, MODEL, VERSIONS, Data, Setting
 from bench.config.choices import Method
 from bench.digest import digest
@@ -40,6 +41,11 @@ class Result:
     def name(self) -> str:
         """Its folder's name."""
         return self.folder.name
+
+    @property
+    def model(self) -> str:
+        """A label that no other model among the folder's runs has."""
+        return self.setting[MODEL]
 
     @property
     def manifest_path(self) -> Path:
@@ -107,9 +113,10 @@ def read_results(runs_dir: Path) -> Results:
         except UserError as error:
             results.problems.append(str(error))
     results.runs.sort(key=_asking_order)
+    label_models(results.runs)
     mark_superseded(results.runs)
     _tell_datasets_apart(results.runs)
-    for peers in grouped(results.runs, lambda result: (result.data.label, result.setting[MODEL])).values():
+    for peers in grouped(results.runs, lambda result: (result.data.label, result.model)).values():
         _find_baselines(peers)
     return results
 
@@ -131,10 +138,19 @@ def read_result(folder: Path) -> Result:
             dataset=_dataset_title(run),
         )
         # This fails on a value of a wrong type.
-        hash((result.manifest_path, result.experiment, result.scorer, result.setting.order))
+        hash((result.manifest_path, result.experiment, result.scorer, result.setting.order, Path(run.model_path or "")))
     except (ValueError, TypeError, KeyError, AttributeError, UserError) as error:
         raise UserError(f"{folder} has a damaged run record: {error}") from error
     return result
+
+
+def label_models(results: Sequence[Result]) -> None:
+    """Tell apart the models from folders with the same last name."""
+    runs = [result.run for result in results]
+    checkpoints = [Checkpoint(run.signature.model, run.signature.model_revision, run.model_path) for run in runs]
+    for result, label in zip(results, model_labels(checkpoints), strict=True):
+        if label != result.model:
+            result.setting = result.setting.with_value(MODEL, label)
 
 
 def mark_superseded(results: Iterable[Result]) -> None:
@@ -201,7 +217,7 @@ def _find_baselines(peers: Sequence[Result]) -> None:
     ar_runs = [result for result in reversed(peers) if result.setting[METHOD] == Method.ar]
     ar_runs.sort(key=lambda result: result.setting[BEAMS] or 1)  # CTC has no beams, and takes the fewest
     for result in peers:
-        if result.setting[METHOD] == Method.ar:
+        if result.setting[METHOD] in (Method.ar, Method.served):
             continue
         nearest = min(ar_runs, key=lambda ar: len(_mismatches(result, ar)), default=None)
         if nearest is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.analysis.grouping import grouped
 from bench.analysis.manifests import Manifest
-from bench.analysis.results import Result, mark_superseded
+from bench.analysis.results import Result, label_models, mark_superseded
 from bench.errors import UserError
 from bench.records import Row, Run
 from bench.scoring.manifest_scores import Timing, WorstRow, manifest_notes, row_timing, rows_interval, worst_rows
@@ -14,7 +14,7 @@ from bench.scoring.suites import find_member
 from bench.scoring.wer import Counts, Scorer
 from bench.store.manifests import NotAManifest, find_manifests, parse_manifest_name
 from bench.store.runs import RECORD
-from bench.text import some_of
+from bench.text import natural_order, some_of
 from normalizer.text import AUGUST, MARCH
 
 
@@ -53,7 +53,7 @@ class ManifestScore:
         run = result.run
         return cls(
             manifest=Manifest.of(result),
-            model=run.signature.model,
+            model=result.model,
             scorer=result.scorer,
             rows=run.rows,
             counts=Counts(run.insertions, run.deletions, run.substitutions, run.words),
@@ -100,6 +100,9 @@ def score_paths(paths: Sequence[Path], options: ScoreOptions) -> Scores:
             else:
                 found.problems.append(str(error))
     results = [score.manifest.result for score in found.scores if score.manifest.result]
+    label_models(results)
+    for score in found.scores:
+        score.model = options.model or score.manifest.model or score.model
     for together in grouped(results, lambda result: result.folder.resolve().parent).values():
         mark_superseded(together)
     return found
@@ -116,7 +119,8 @@ def _manifest_paths(paths: Sequence[Path]) -> list[Path]:
     files: dict[Path, Path] = {}  # a file that is reached twice is scored once
     for given in paths:
         root = given.parent if given.name == RECORD and given.is_file() else given
-        for path in find_manifests(root) if root.is_dir() else [root]:
+        found = find_manifests(root) if root.is_dir() else [root]
+        for path in sorted(found, key=lambda path: list(map(natural_order, path.parts))):
             files.setdefault(path.resolve(), path)
     return list(files.values())
 

@@ -11,6 +11,7 @@ from bench.config.choices import Method
 from bench.config.overrides import NOT_SETTINGS, flattened, plain
 from bench.config.run import RunConfig
 from bench.records import Run
+from bench.text import natural_order
 
 MODEL = "model"
 REVISION = "revision"
@@ -25,6 +26,8 @@ BATCH = "batch_size"
 TASK = "task.name"
 HARDWARE = "hardware"
 DTYPE = "dtype"
+ENGINE = "engine"
+RUNS_ON = "runs_on"
 SCORING = "scoring"
 CODE = "code"
 LIBRARIES = "libraries"
@@ -33,7 +36,7 @@ DRAFTER_CODE = "drafter_code"
 DRAFTER_KEYS = (DRAFTER, DRAFTER_REVISION, DRAFTER_CODE)
 
 # A run under other versions repeats an experiment, and takes the place of the earlier run.
-VERSIONS = (CODE, DRAFTER_CODE, LIBRARIES)
+VERSIONS = (CODE, DRAFTER_CODE, LIBRARIES, RUNS_ON)
 WEIGHTS = (REVISION, DRAFTER_REVISION)
 # What `compare` is there to check the effect of, so that it pairs runs across these.
 ENVIRONMENT = (*WEIGHTS, HARDWARE, DTYPE, SCORING, *VERSIONS)
@@ -45,10 +48,11 @@ _IN_SIGNATURE = (
     SCORING,
     "model.id",
     "model.revision",
+    "model.url",
     "decoding.drafter",
     "decoding.drafter_revision",
 )
-CHANGE_NO_FIGURE = (*NOT_SETTINGS, "repeats", "allow_implausible", "language_named", "in_suite")
+CHANGE_NO_FIGURE = (*NOT_SETTINGS, "repeats", "allow_implausible", "language_named", "in_suite", "model.key_env")
 _LEFT_OUT = {*CHANGE_NO_FIGURE, *_CHOOSE_ROWS, *_IN_SIGNATURE}
 _SIGNED_DATA = ("dataset", "rows_digest", "data_revision", "language")
 
@@ -117,6 +121,10 @@ class Setting:
         """Equal for settings that differ only in `keys`."""
         return Setting({key: value for key, value in self.values.items() if key not in keys})
 
+    def with_value(self, key: str, value: Any) -> "Setting":
+        """A copy with one value changed."""
+        return Setting({**self.values, key: value})
+
     def differences(self, other: "Setting") -> list[str]:
         """The keys whose values differ."""
         return [key for key in dict.fromkeys([*self, *other]) if self[key] != other[key]]
@@ -152,7 +160,8 @@ class Setting:
         kinds = list(Kind)
         rank = kinds.index(Kind(self.kind)) if self.kind in kinds else len(kinds)
         batch = int(self[BATCH]) if self[BATCH].isdecimal() else float("inf")
-        group = (self[MODEL], self[HARDWARE], self["engine"], batch, self[BEAMS] or 1, self[DRAFTER] or "")
+        model = natural_order(self[MODEL])
+        group = (model, self[HARDWARE], self[ENGINE] or "", batch, self[BEAMS] or 1, self[DRAFTER] or "")
         return *group, rank, self[GATE] or 0, -(self[VERIFIER] or 0), str(self.values)
 
 

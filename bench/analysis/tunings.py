@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bench.analysis.model_labels import Checkpoint, model_labels
 from bench.analysis.results import Result
 from bench.analysis.settings import DRAFTER, GATE, HARDWARE, MODEL, SCORING
 from bench.errors import UserError
@@ -24,6 +25,7 @@ class StoredTuning:
 
     name: str
     label: str
+    checkpoint: Checkpoint
     datasets: list[str]
     signature: dict[str, str]  # by the keys of a `Setting`
     notes: list[str]
@@ -41,6 +43,8 @@ def read_tunings(tune_dir: Path) -> tuple[list[StoredTuning], list[str]]:
             tunings.append(_read_tuning(record.parent))
         except (OSError, ValueError, TypeError, KeyError, AttributeError, UserError) as error:
             problems.append(f"cannot read the grid in {record.parent}: {error}")
+    for tuning, label in zip(tunings, model_labels([tuning.checkpoint for tuning in tunings]), strict=True):
+        tuning.signature[MODEL] = label
     return tunings, problems
 
 
@@ -64,6 +68,7 @@ def _read_tuning(folder: Path) -> StoredTuning:
     return StoredTuning(
         name=folder.name,
         label=str(facts["label"]),
+        checkpoint=Checkpoint(signature[MODEL], str(facts.get("model_revision")), str(facts.get("model_path") or "")),
         datasets=list(map(str, facts["datasets"])),
         signature=signature,
         notes=list(map(str, facts["notes"])),

@@ -22,7 +22,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("settings", nargs="+", metavar="KEY=VALUE", help="the keys of a run")
     parser.set_defaults(multirun=False)
     args = parser.parse_intermixed_args(argv)
-    config = read_arguments(args, args.settings)[0].run
+
+    from bench.cli.settings import one_job
+
+    config = one_job(read_arguments(args, args.settings))
+    if config.model.url:
+        raise UserError("check holds local weights to stock transformers, so it cannot take a served model")
     config = replace(
         config, engine=EngineName.packed, dtype=Dtype.float32, max_eval_samples=config.max_eval_samples or ROWS
     )

@@ -16,12 +16,13 @@ from hydra import compose, initialize_config_dir
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import MISSING, DictConfig, OmegaConf, open_dict
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
+from bench.cli.checkpoints import MODEL_ID, is_pattern, matching_folders, sweep_over, with_expansion_joined
 from bench.config.checks import check_tune, check_values
 from bench.config.dataset import DatasetConfig
 from bench.config.overrides import flattened, is_option, literal, plain
@@ -90,6 +91,13 @@ def read_settings(arguments: Sequence[str], multirun: bool = False, config_dir: 
     return found
 
 
+def one_job(settings: Sequence[Settings]) -> RunConfig:
+    """The first job's config, for a command that takes one model."""
+    if len(ids := {one.model.id for one in settings}) > 1:
+        raise UserError(f"this command takes one model, and model.id stands for {len(ids)}")
+    return settings[0].run
+
+
 @contextmanager
 def hydra_session() -> Iterator[None]:
     """A context in which Hydra can compose our presets, and its errors become `UserError`."""
@@ -114,14 +122,18 @@ def _search_path(config_dir: Path | None) -> list[str]:
 
 
 def _sweep_lines(arguments: Sequence[str], multirun: bool, config_dir: Path | None) -> list[_Line]:
+    arguments, expanded = with_expansion_joined(arguments)
     given = [_parse(argument, multirun) for argument in [*_with_files(arguments), *_search_path(config_dir)]]
     experiments = [override for override in given if override.key_or_group == "experiment"]
     rest = [override for override in given if override not in experiments]
-    if swept := [override for override in given if override.is_sweep_override()]:
+    needing_multirun = [override for override in given if not (expanded and override.key_or_group == MODEL_ID)]
+    if swept := [override for override in needing_multirun if override.is_sweep_override()]:
         if not (multirun or experiments):
             raise UserError(f"{swept[0].input_line} is a sweep: add -m, or quote the value inside the argument")
         if endless := [override for override in swept if not override.is_discrete_sweep()]:
             raise UserError(f"{endless[0].input_line} is no list of values: use a,b,c or range(start,stop,step)")
+    if not _names_a_server(rest):
+        rest = [_with_matches(override) if override.key_or_group == MODEL_ID else override for override in rest]
     lines = []
     for experiment in _grid(experiments):
         typed = [*(_parse(override, multirun=False) for override in experiment), *rest]
@@ -129,6 +141,20 @@ def _sweep_lines(arguments: Sequence[str], multirun: bool, config_dir: Path | No
         in_suite = any(override.key_or_group == "suite" for override in overrides)
         lines += [_Line(line, in_suite) for line in _grid(_with_suite(overrides, typed))]
     return lines
+
+
+def _names_a_server(overrides: list[Override]) -> bool:
+    return any(override.key_or_group == "model.url" and override.value() for override in overrides)
+
+
+def _with_matches(override: Override) -> Override:
+    """`model.id` with each pattern's folders in its place."""
+    values = override.sweep_iterator() if override.is_choice_sweep() else [override.value()]
+    names = [value.text if isinstance(value, QuotedString) else str(value) for value in values]
+    if override.is_sweep_override() != override.is_choice_sweep() or not any(map(is_pattern, names)):
+        return override
+    ids = [found for name in names for found in (matching_folders(name) if is_pattern(name) else [name])]
+    return _parse(sweep_over(ids), multirun=True)
 
 
 def _with_files(arguments: Sequence[str]) -> list[str]:
@@ -158,8 +184,8 @@ def _with_implied(typed: list[Override]) -> list[Override]:
     keys = {override.key_or_group for override in typed}
     fixed = [str(one.input_line) for one in typed if one.key_or_group in ("experiment", "hydra.searchpath")]
     implied = {key: str(value) for key, value in (composed(fixed).hydra.sweeper.params or {}).items()}
-    # An id or a path stands alone: it inherits no preset's revision, name or split.
-    if "model.id" in keys:
+    # An id or a path stands alone: it inherits no preset's revision, name or split. So does a server.
+    if "model.id" in keys or _names_a_server(typed):
         implied |= {"model": "custom", "model.revision": "null"}
     if "dataset.path" in keys:
         implied["dataset"] = "custom"

@@ -68,7 +68,7 @@ def main(argv: list[str]) -> int:
         return _list(settings)
     if args.fetch:
         return _fetch(configs)
-    status = _run(settings)
+    status = _run(settings, arguments)
     if "experiment=demo" in arguments and configs[0].model.id == "bundled:granite-mini":
         print(REAL_THING)
     return status
@@ -82,7 +82,7 @@ def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None
         print(f"Note: decoding.{ignored[0]} changes nothing here: did you mean decoding=speculative?", file=sys.stderr)
 
 
-def _run(settings: list["Settings"]) -> int:
+def _run(settings: list["Settings"], arguments: list[str]) -> int:
     from bench.report.build import build_report
     from bench.runner.jobs import plan_sweep
     from bench.runner.progress import say
@@ -98,6 +98,10 @@ def _run(settings: list["Settings"]) -> int:
     tune = settings[0].tune
     workers = Workers.join()
     plan = plan_sweep(local)
+    typed = {argument.partition("=")[0] for argument in arguments}
+    ignored = {(job.model.source.name, key) for job in plan.jobs for key in job.model.ignored_keys & typed}
+    for name, key in sorted(ignored) if workers.leads else ():
+        say(f"Note: {key} changes nothing for {name}, and is left out of its signature.")
     planned = plan_tunings(_tuned_after(local), tune) if tune.after_sweep and not plan.unavailable else []
 
     outcome = Outcome(failures=fail_unavailable(plan.unavailable) if workers.leads else [])

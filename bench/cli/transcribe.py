@@ -30,7 +30,7 @@ def seconds(text: str) -> float:
 
 
 def main(argv: list[str]) -> int:
-    """Runs the command. The status is 1 if a file could not be read or its transcript is truncated."""
+    """Runs the command. The status is 1 if a file could not be read, got no answer, or its transcript is truncated."""
     parser = settings_parser("transcribe", "Transcribe audio files with any model and task.", EXAMPLES)
     parser.add_argument("inputs", nargs="+", metavar="FILE|KEY=VALUE", help="files or folders, and the keys of a run")
     parser.add_argument("--format", choices=FORMATS, default="text", help="rttm needs Granite Speech Plus")
@@ -83,11 +83,11 @@ def transcriptions(
     config_dir: Path | None = None,
 ) -> Iterator[Transcription]:
     """Each file's transcription, in order, as it is done. With `timed`, the words have times."""
-    from bench.cli.settings import read_settings
+    from bench.cli.settings import one_job, read_settings
 
     if start_s < 0 or (end_s is not None and end_s <= start_s):
         raise UserError("the time range must start at or after 0 and end after its start")
-    config = read_settings(settings, config_dir=config_dir)[0].run
+    config = one_job(read_settings(settings, config_dir=config_dir))
     timing = None
     if timed and config.task.name == "speakers":
         timing = replace(config, task=read_settings(["task=timestamps"])[0].task)

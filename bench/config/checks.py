@@ -17,6 +17,7 @@ KEYS_OF_METHOD: dict[str, tuple[str, ...]] = {
     Method.speculative: (*SEARCH_KEYS, "ctc_threshold", "confidence_threshold", *DRAFT_KEYS, "fallback", "verify_end"),
     Method.lossless: (*SEARCH_KEYS, *DRAFT_KEYS),
     Method.ctc: DRAFT_KEYS,
+    Method.served: (),
 }
 RANGES = {
     "decoding.num_beams": (1, 32),
@@ -43,6 +44,10 @@ def check_values(config: RunConfig) -> None:
         if (value := attrgetter(key)(config)) is not None and not least <= value <= most:
             upper = f" and at most {most}" if most < math.inf else ""
             raise UserError(f"{key}={value} must be at least {least}{upper}")
+    if config.model.url == "":  # as from a shell variable that is not set
+        raise UserError("model.url is empty")
+    if config.model.key_env is not None and not config.model.url:
+        raise UserError("model.key_env names the key of a server, so it needs model.url")
     if not config.results_dir.strip():
         raise UserError("results_dir is empty: name a folder, or . for this one")
     size = str(config.batch_size)

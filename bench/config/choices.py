@@ -11,6 +11,7 @@ class Method(StrEnum):
     speculative = "speculative"
     lossless = "lossless"
     ctc = "ctc"
+    served = "served"  # whatever the server at `model.url` does
 
 
 class DraftHead(StrEnum):

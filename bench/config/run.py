@@ -30,7 +30,7 @@ class DecodingConfig:
 
 @dataclass
 class ModelConfig:
-    """Which checkpoint to run."""
+    """Which checkpoint to run, or with `url` which of a server's models."""
 
     id: str = "???"
     revision: str | None = None
@@ -39,6 +39,8 @@ class ModelConfig:
     family: str | None = None  # the dotted path of a `System` class; by default the checkpoint's config decides
     trust_remote_code: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # the family's own, checked against its `Options`
+    url: str | None = None  # an OpenAI-compatible endpoint, which knows the model by `id`
+    key_env: str | None = None  # the environment variable that holds its key
 
 
 @dataclass
@@ -88,6 +90,11 @@ class RunConfig:
     def batch_limit(self) -> int | None:
         """The most clips in any pass, or None if the engine decides."""
         return None if self.batch_size == "auto" else int(self.batch_size)
+
+    @property
+    def model_may_change(self) -> bool:
+        """Whether nothing shows a change of the model, so that no stored transcript may stand for a new one."""
+        return bool(self.model.url) and not self.model.revision
 
     def with_decoding(self, **keys: Any) -> "RunConfig":
         """A copy with these keys of `decoding` changed."""

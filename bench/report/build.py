@@ -22,6 +22,7 @@ from bench.report.figures.canvas import Chart, chart_files, save_charts
 from bench.report.folder import PAGE, claim_folder
 from bench.report.page import page
 from bench.store.files import write_atomically
+from bench.text import natural_order
 
 DETAILED_RUNS = 20  # the page lists the utterances of this many: the runs named, then the newest
 _CONFUSION_WORDS = 200_000  # aligned for the whole page
@@ -104,7 +105,7 @@ def _write_tables(
     sections += [f"Left out: {formats.markdown_text(line)}\n" for line in dict.fromkeys(results.problems)]
     floats = [formats.latex(table, tables.BOARD_KEY) for table in board_tables]
     texts = (
-        formats.csv_text(frames.run_records(results.current)),
+        formats.csv_text(frames.run_records(sorted(results.current, key=lambda one: natural_order(one.model)))),
         formats.csv_text(record for board in all_boards for record in frames.board_records(board)),
         "\n".join(sections),
         "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(floats),

@@ -80,7 +80,7 @@ def _run_record(result: Result, label: str, routes: Sequence[str]) -> Record:
     if result.no_baseline:
         notes.append(f"No speed-up: {result.no_baseline}.")
     return {
-        "model": run.signature.model,
+        "model": result.model,
         "dataset": result.dataset,
         "system": label,
         "wer": run.wer,

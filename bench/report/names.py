@@ -1,5 +1,7 @@
 """The shortest names that tell a group of settings apart, and what those names leave out."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +16,14 @@ from bench.analysis.settings import (
     DRAFTER_KEYS,
     DRAFTER_REVISION,
     DTYPE,
+    ENGINE,
     GATE,
     HARDWARE,
     LIBRARIES,
     METHOD,
     MODEL,
     REVISION,
+    RUNS_ON,
     SCORING,
     TASK,
     VERIFIER,
@@ -36,18 +40,19 @@ _SEARCH = f"{_OPTIONS}search"  # set where a CTC checkpoint's n-gram model goes 
 _PHRASES = {
     _SEARCH: "{}",
     BATCH: "batch {}",
-    "engine": "{} engine",
+    ENGINE: "{} engine",
+    RUNS_ON: "{}",
     TASK: "{} task",
     SCORING: "scoring {}",
     CODE: "code {}",
-    REVISION: "revision {:.8}",
+    REVISION: "revision {}",
     DRAFTER: "drafter {}",
     DRAFTER_REVISION: "drafter revision {:.8}",
     DRAFTER_CODE: "drafter code {}",
     HARDWARE: "{}",
     DTYPE: "{}",
 }
-_ALWAYS_STATED = (MODEL, DRAFTER, BATCH, "engine", HARDWARE, DTYPE, SCORING, CODE)
+_ALWAYS_STATED = (MODEL, DRAFTER, BATCH, ENGINE, RUNS_ON, HARDWARE, DTYPE, SCORING, CODE)
 _THRESHOLDS_OF_KIND: dict[str, tuple[str, ...]] = {
     Kind.both_checks: (GATE, VERIFIER),
     Kind.gate_only: (GATE,),
@@ -61,6 +66,7 @@ class Name:
     """A setting's name among others, in parts."""
 
     model: str | None  # None if all have the same
+    short_model: str | None  # without its owner, unless that tells it from another
     kind: str
     thresholds: str
     drafter: str | None
@@ -77,7 +83,7 @@ class Name:
     @property
     def short(self) -> str:
         """Without the owners of the model and the drafter."""
-        return self._joined(self.model and without_owner(self.model), self.drafter and without_owner(self.drafter))
+        return self._joined(self.short_model, self.drafter and without_owner(self.drafter))
 
     def _joined(self, model: str | None, drafter: str | None) -> str:
         parts = [model and phrase(MODEL, model), self.method, drafter and phrase(DRAFTER, drafter), *self.details]
@@ -86,11 +92,16 @@ class Name:
 
 def names(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> list[Name]:
     """Each setting's method and drafter, and those of its values that are not common to all."""
-    several_models = len(_values(settings, MODEL)) > 1
+    settings = list(map(_as_stated, settings))
+    models = _values(settings, MODEL)
+    several_models = len(models) > 1
+    uses = Counter(map(without_owner, models))
+    short = {model: without_owner(model) if uses[without_owner(model)] == 1 else model for model in models}
     varying = [key for key in _keys(settings, [*ignored, MODEL, DRAFTER]) if key == _SEARCH or _varies(settings, key)]
     return [
         Name(
             model=setting[MODEL] if several_models else None,
+            short_model=short[setting[MODEL]] if several_models else None,
             kind=setting.kind,
             thresholds="/".join(f"{setting[key]:.10g}" for key in _THRESHOLDS_OF_KIND.get(setting.kind, ())),
             drafter=setting[DRAFTER],
@@ -107,6 +118,7 @@ def full_names(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> list
 
 def common(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> str:
     """The signature that all share, and shared values that are not defaults."""
+    settings = list(map(_as_stated, settings))
     phrases = []
     for key in _keys(settings, ignored):
         values = draft_sources(settings) if key == DRAFTER else _values(settings, key)
@@ -130,6 +142,8 @@ def phrase(key: str, value: Any) -> str:
         return f"the miniature {value}" if is_miniature(value) else value
     if key == BEAMS:
         return "1 beam" if value == 1 else f"{value} beams"
+    if key == REVISION and re.fullmatch(r"[0-9a-f]{12,}", str(value)):  # a served model's is the user's own words
+        value = value[:8]
     if key == LIBRARIES:
         return f"libraries {digest(value, 6)}"
     if key in _PHRASES:
@@ -144,6 +158,11 @@ def phrase(key: str, value: Any) -> str:
 def without_owner(model: str) -> str:
     """`whisper-small` for `openai/whisper-small`."""
     return model.rpartition("/")[2]
+
+
+def _as_stated(setting: Setting) -> Setting:
+    """`engine=packed` is a setting of every run, but is not said of a model that runs on something else."""
+    return setting.with_value(ENGINE, None) if setting[RUNS_ON] else setting
 
 
 def _worth_stating(key: str, value: Any) -> bool:

@@ -50,7 +50,7 @@ def page(
 
 def _signature(result: Result) -> dict[str, str]:
     fields = asdict(result.run.signature) | {LIBRARIES: result.setting[LIBRARIES]}
-    return {key.replace("_", " "): value for key, value in fields.items() if value is not None}
+    return {key.replace("_", " "): value for key, value in fields.items() if value not in (None, "")}
 
 
 def _route_reason(result: Result, row: Row) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bench.analysis.boards import Board, Entry, Interval
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result
-from bench.analysis.settings import HARDWARE, SCORING
+from bench.analysis.settings import HARDWARE, METHOD, SCORING
 from bench.records import ROUTES, Route
 from bench.report.cells import Cell, Table, attributed, figure_cell, p_value, rate, rate_range, span
 from bench.report.names import common, full_names
@@ -184,7 +184,8 @@ def _extra_cells(result: Result) -> dict[str, Cell]:
         cells["RTFx median"] = _rtfx_cell(run.rtfx)
         cells["RTFx range"] = Cell(rate_range(spread), spread[0])
         cells["Repeats"] = Cell(str(repeats), repeats)
-    for route in own_routes(result):
+    told_by_method = list(run.routes) == [result.setting[METHOD]]
+    for route in () if told_by_method else own_routes(result):
         cells[f"Route {route} (%)"] = Cell(f"{result.share(route):.0f}", result.share(route))
     return cells
 

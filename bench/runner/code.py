@@ -55,6 +55,33 @@ def decode_path(family: type) -> DecodePath:
 
 
 @functools.cache
+def unread_keys(family: type, base: type) -> frozenset[str]:
+    """Which of `engine` and `dtype` the family's code never reads, leaving aside what `base` does with them."""
+    modules = decode_path(family).modules | {parent.__module__ for parent in family.__mro__}
+    files = (_locate(module).file for module in modules - decode_path(base).modules - {"abc", "builtins"})
+    sources = list(filter(None, files))
+    if any(file.suffix != ".py" for file in sources):  # compiled code may read anything
+        return frozenset()
+    return frozenset({"engine", "dtype"}.difference(*(_names_read(_parsed(file)) for file in sources)))
+
+
+def _names_read(tree: ast.Module) -> set[str]:
+    """Its attributes and strings, and the variable `dtype` where it is more than handed to a parent's `__init__`."""
+    handed_on = set()
+    names = set()
+    for node in ast.walk(tree):  # a call comes before its arguments
+        if isinstance(node, ast.Call) and _last_name(node.func) == "__init__":
+            handed_on |= {*node.args, *(keyword.value for keyword in node.keywords)}
+        elif isinstance(node, ast.Name) and node.id == "dtype" and node not in handed_on:
+            names.add(node.id)
+        elif isinstance(node, ast.Attribute) and (_last_name(node.value), node.attr) != ("self", "engine"):
+            names.add(node.attr)  # `self.engine` is the family's own object, not the setting
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            names.add(node.value)
+    return names
+
+
+@functools.cache
 def scoring_digest() -> str:
     """Of the code that derives a run's figures from stored transcripts."""
     closure = _Closure("bench")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from bench.config.run import RunConfig
 from bench.data.clips import Clip
+from bench.runner.pieces import Piece, failure_of
 from bench.runner.timing import Advance, Timer
 from bench.runner.windows import in_windows
 from bench.store.decodes import DecodedClip, Window
@@ -29,13 +30,7 @@ def _decode(timer: Timer, clips: list[Clip], keys: Sequence[str], advance: Advan
     waves = [clip.audio for clip in clips]
     repeats = [timer.decode(waves, advance) for _ in range(timer.config.repeats)]
     decoded = [
-        DecodedClip(
-            key=keys[clip.index],
-            samples=len(clip.audio),
-            pieces=[(piece.start, piece.stop, piece.transcript) for piece in pieces],
-            failure=clip.failure,
-        )
-        for clip, pieces in zip(clips, repeats[0].pieces, strict=True)
+        _decoded(clip, keys[clip.index], [timed.pieces[at] for timed in repeats]) for at, clip in enumerate(clips)
     ]
     return Window(
         clips=decoded,
@@ -47,3 +42,11 @@ def _decode(timer: Timer, clips: list[Clip], keys: Sequence[str], advance: Advan
         waited_s=sum(timed.waited_s for timed in repeats),
         notes=timer.notes,
     )
+
+
+def _decoded(clip: Clip, key: str, repeats: list[list[Piece]]) -> DecodedClip:
+    """A clip that any repeat left unanswered adds no audio, so that failing never raises an RTFx."""
+    if failure := next(filter(None, map(failure_of, repeats)), None):
+        return DecodedClip(key=key, samples=0, pieces=[], failure=failure, unanswered=True)
+    pieces = [(piece.start, piece.stop, piece.transcript) for piece in repeats[0]]
+    return DecodedClip(key=key, samples=len(clip.audio), pieces=pieces, failure=clip.failure)

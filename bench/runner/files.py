@@ -12,7 +12,7 @@ from bench.config.run import RunConfig
 from bench.data.clips import Request, decode_ahead
 from bench.records import SAMPLE_RATE, Transcription, Word
 from bench.runner.models import Model
-from bench.runner.pieces import Piece, joined, tagged_words
+from bench.runner.pieces import Piece, failure_of, joined, tagged_words
 from bench.runner.progress import progress_bar, say
 from bench.runner.timing import Timer
 from bench.runner.windows import in_windows
@@ -47,13 +47,14 @@ def transcribe_files(
         with progress_bar("transcribing", [len(wave) / SAMPLE_RATE for wave in waves] * len(timers)) as advance:
             passes = [timer.decode(waves, advance).pieces for timer in timers]
         for at, clip in enumerate(window):
+            pieces = passes[0][at]
             result = Transcription(
                 path=str(files[clip.index]),
                 start_s=start_s,
                 end_s=start_s + len(clip.audio) / SAMPLE_RATE,
-                failure=clip.failure,
+                failure=clip.failure or failure_of(pieces),
             )
-            if pieces := passes[0][at]:
+            if pieces and not result.failure:
                 _fill(result, pieces, timed_pieces=passes[1][at] if timing else [], task=config.task.name, timed=timed)
             yield result
     for note in timers[0].notes:

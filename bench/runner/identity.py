@@ -23,9 +23,11 @@ from bench.runner.code import DECODE_LIBRARIES, decode_path, library_version, sc
 from bench.runner.jobs import Job
 from bench.runner.models import Model
 from bench.runner.rows import Rows
+from bench.systems.served.endpoint import base_address, transcriptions_url
 from bench.text import counted
 
 OTHER_LIBRARIES = ("datasets", "jiwer", "kaldialign", "num2words", "whisper-normalizer")
+MODEL_LIBRARIES = ("torch", "triton", "transformers", "tokenizers", "peft")  # no part of a served model
 # These choose rows or judge transcripts. The rows' audio and the hardware are known by what they are.
 NOT_DECODE_SETTINGS = (
     *NOT_SETTINGS,
@@ -39,9 +41,8 @@ def decode_name(job: Job, rows: Rows) -> str:
     config = job.config
     sample = [config.max_eval_samples, config.sample, config.seed] if rows.selection.subset else None
     neighbours = rows.keys if neighbours_matter(config) else None
-    return digest(
-        [_system(job.model), sample, neighbours, hardware(config.device), _libraries(DECODE_LIBRARIES)], length=16
-    )
+    libraries = _libraries_of(job.model, DECODE_LIBRARIES)
+    return digest([_system(job.model), sample, neighbours, _hardware_of(job.model), libraries], length=16)
 
 
 def neighbours_matter(config: RunConfig) -> bool:
@@ -53,7 +54,8 @@ def _system(model: Model) -> dict[str, Any]:
     """A model by its content, wherever it lies and whatever it is called, with its code and its settings."""
     path = decode_path(model.family)
     settings = {key: value for key, value in plain(model.config).items() if key not in NOT_DECODE_SETTINGS}
-    settings["model"] |= {"id": None, "revision": model.source.revision}
+    served_name = model.config.model.id if model.config.model.url else None
+    settings["model"] |= {"id": served_name, "revision": model.source.revision, "key_env": None}
     if model.source.base:
         settings["model"]["base"] = model.source.base.revision
     settings["decoding"] |= {"drafter": model.drafter and _system(model.drafter), "drafter_revision": None}
@@ -76,13 +78,14 @@ def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:
         data_revision=job.corpus.revision,
         scoring=job.config.scoring,
         language=job.config.dataset.language,
-        hardware=hardware(job.config.device),
-        dtype=job.config.dtype,
+        hardware=_hardware_of(model),
+        dtype=None if "dtype" in model.ignored_keys else job.config.dtype,
         code=f"{__version__}+{digest([decode_path(model.family).digest, scoring_digest()])}",
-        libraries=_libraries((*DECODE_LIBRARIES, *OTHER_LIBRARIES)),
+        libraries=_libraries_of(model, (*DECODE_LIBRARIES, *OTHER_LIBRARIES)),
         drafter=drafter.source.name if drafter else None,
         drafter_revision=drafter.source.revision if drafter else None,
         drafter_code=decode_path(drafter.family).digest if drafter else None,
+        runs_on=model.family.runs_on(model.source) if job.config.engine == EngineName.packed else None,
     )
 
 
@@ -93,7 +96,8 @@ def run_name(job: Job, rows: Rows, signature: Signature) -> str:
     if config.dataset.name:
         data = "-".join(filter(None, (config.dataset.name, config.dataset.split)))
     scoring = [config.seed, config.allow_implausible]
-    name = digest([decode_name(job, rows), rows.digest, asdict(signature), scoring])
+    parent = job.model.path and job.model.path.parent.name  # a copy under the same name gets a row of its own
+    name = digest([decode_name(job, rows), rows.digest, asdict(signature), scoring, parent])
     return f"{slug(signature.model, data, config.decoding.method)}-{name}"
 
 
@@ -112,7 +116,7 @@ def stored_config(config: RunConfig) -> dict[str, Any]:
 
 def pinned_settings(job: Job) -> dict[str, Any]:
     """The dotted keys that ask for this job again, with the revisions that Hub ids stood for."""
-    settings = scrubbed(plain(job.config))
+    settings = scrubbed(plain(job.config)) | dict.fromkeys(job.model.ignored_keys)
     if job.model.source.on_hub:
         settings["model"]["revision"] = job.model.source.revision
     if job.model.drafter and job.model.drafter.source.on_hub:
@@ -135,6 +139,20 @@ def hardware(device: str) -> str:
     if device != "cpu":
         return torch.cuda.get_device_name(device)
     return f"{_processor()}, {counted(torch.get_num_threads(), 'thread')}"
+
+
+def _hardware_of(model: Model) -> str:
+    """Where the model runs, as far as that is known."""
+    if url := model.config.model.url:
+        return f"the server at {base_address(transcriptions_url(url))}"
+    if "device" in model.ignored_keys:
+        return f"a device of its own choice, called from {_processor()}"
+    return hardware(model.config.device)
+
+
+def _libraries_of(model: Model, names: tuple[str, ...]) -> dict[str, str]:
+    left_out = MODEL_LIBRARIES if model.config.model.url else ()
+    return _libraries(tuple(name for name in names if name not in left_out))
 
 
 def git_commit() -> str | None:

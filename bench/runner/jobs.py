@@ -11,6 +11,7 @@ from bench.errors import UserError
 from bench.runner.models import Model
 from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.systems.source import Source, find_model
+from bench.text import distinct_tails
 
 # What a task needs of each reference word, and what a user calls that.
 WORD_FIELDS = {Task.speakers: ("speaker", "speakers"), Task.timestamps: ("end_s", "word times")}
@@ -80,6 +81,7 @@ def plan_sweep(configs: Iterable[RunConfig]) -> Plan:
     """
     planner = _Planner()
     distinct = {repr(model.config): model for model in map(planner.model, configs)}
+    _label_namesakes(list(distinct.values()))
     plan = Plan()
     for model in distinct.values():
         found = planner.job(model)
@@ -135,6 +137,12 @@ class _Planner:
         job.scorer.check_references(dict.fromkeys(utterance.text for utterance in utterances))
         self._checked.add((job.rows_key, config.task.name))
         return job
+
+
+def _label_namesakes(models: list[Model]) -> None:
+    tails = distinct_tails(str(model.path) for model in models if model.path)
+    for model in models:
+        model.label = tails.get(str(model.path))
 
 
 def _scorer(config: RunConfig) -> Scorer:

@@ -1,12 +1,16 @@
 """A job's model: found and checked first, loaded later."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import torch
 
-from bench.config.choices import EngineName
+from bench.config.choices import Dtype, EngineName
 from bench.config.run import DecodingConfig, RunConfig, TaskConfig
 from bench.errors import UserError
+from bench.paths import BUNDLED
+from bench.runner.code import unread_keys
 from bench.runtime.devices import device_of, dtype_of
 from bench.runtime.memory import keep_freed_host_memory
 from bench.systems.base import Drafter, System
@@ -14,6 +18,10 @@ from bench.systems.languages import require_language
 from bench.systems.presets import drafter_config
 from bench.systems.registry import family_of
 from bench.systems.source import Source, find_model
+
+SERVED = "bench.systems.served.system:Served"
+# What stands in a config for a key that the family ignores, so that a sweep over it runs once.
+UNSET = {"engine": EngineName.packed, "dtype": Dtype.auto, "device": "cpu"}
 
 
 @dataclass
@@ -24,17 +32,27 @@ class Model:
     source: Source
     family: type[System]
     drafter: "Model | None" = None  # of `decoding.drafter`, if the method drafts
+    ignored_keys: frozenset[str] = frozenset()  # those of engine, dtype and device that change nothing
+    label: str | None = None  # for messages, where another model of the sweep has the same name
 
     @classmethod
     def of(cls, config: RunConfig, source: Source) -> "Model":
         """Resolve the settings for this checkpoint, or refuse them. No weights are fetched."""
-        family = family_of(source, config.model.family)
+        family = family_of(source, config.model.family or (SERVED if config.model.url else None))
+        ignored = _ignored_keys(family, config)
+        unset: dict[str, Any] = {key: UNSET[key] for key in ignored}
+        config = replace(config, **unset)
         device = device_of(config.device)
-        config = replace(
-            config, device=str(device), dtype=dtype_of(config.dtype, device), batch_size=config.batch_limit or "auto"
-        )
+        dtype = config.dtype if "dtype" in ignored else dtype_of(config.dtype, device)
+        config = replace(config, device=str(device), dtype=dtype, batch_size=config.batch_limit or "auto")
         config = family.resolve(source, config)
-        return cls(config, source, family, _drafter_of(config) if config.decoding.drafter else None)
+        return cls(config, source, family, _drafter_of(config) if config.decoding.drafter else None, ignored)
+
+    @property
+    def path(self) -> Path | None:
+        """The folder of a user's own checkpoint."""
+        model = self.config.model
+        return None if self.source.on_hub or model.url or model.id.startswith(BUNDLED) else self.source.folder.resolve()
 
     @property
     def weights_key(self) -> tuple:
@@ -46,7 +64,7 @@ class Model:
         device = torch.device(self.config.device)
         if device.type == "cuda":
             torch.cuda.set_device(device)
-        system = self.family(self.source, device, getattr(torch, self.config.dtype))
+        system = self.family(self.source, device, getattr(torch, dtype_of(self.config.dtype, device)))
         if device.type == "cpu":
             keep_freed_host_memory()
         self.attach_drafter(system)
@@ -63,6 +81,16 @@ class Model:
         else:
             loaded = held.system
         system.drafter = Drafter(loaded, self.drafter.config, self.drafter.weights_key)
+
+
+def _ignored_keys(family: type[System], config: RunConfig) -> frozenset[str]:
+    """Those that the family declares, and those that a user's own family never reads."""
+    if unknown := set(family.ignored_keys) - UNSET.keys():
+        raise UserError(f"{family.__name__}.ignored_keys holds {min(unknown)}; it may hold {', '.join(UNSET)}")
+    ignored = frozenset(family.ignored_keys)
+    if config.model.family and not (config.decoding.drafter and family.takes_drafter):  # a drafter reads them
+        ignored |= unread_keys(family, System)
+    return ignored
 
 
 def _drafter_of(config: RunConfig) -> Model:

@@ -40,6 +40,11 @@ def joined(pieces: Sequence[Piece]) -> Transcript:
     )
 
 
+def failure_of(pieces: Sequence[Piece]) -> str | None:
+    """Why the system has no answer for one of the pieces. That fails the whole recording."""
+    return next(filter(None, (piece.transcript.failure for piece in pieces)), None)
+
+
 def _depth(route: str) -> int:
     """A family's own routes count as further than the built-in ones."""
     return ROUTES.index(route) if route in ROUTES else len(ROUTES)

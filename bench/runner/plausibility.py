@@ -80,6 +80,8 @@ def check_decoded(
 ) -> list[str]:
     """Raise `Implausible` if these rows cannot be right. If that is `allowed`, return it as notes."""
     if all(row.failure for row in rows):
+        if first := next((row for row, clip in zip(rows, clips, strict=True) if clip.unanswered), None):
+            raise UserError(f"no clip got an answer; the first, {first.audio_filepath}: {first.failure}")
         raise UserError(f"no clip could be read; the first, {rows[0].audio_filepath}: {rows[0].failure}")
     problems = []
     if misfits := _misfits(utterances, [clip.samples / SAMPLE_RATE for clip in clips]):

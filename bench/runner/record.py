@@ -26,6 +26,10 @@ from bench.store.runs import FORMAT, write_run
 from bench.text import counted, without_secrets
 
 BUSY = 0.1  # the share of the timed part spent waiting for a core, above which a run is contended
+SERVED_NOTE = (
+    "RTFx is by the client's clock, from waveforms to text: it includes the upload, the network, "
+    "the server's queue and any waits for retries."
+)
 TASK_METRICS = {Task.speakers: {"wder": wder, "cpwer": cpwer}, Task.timestamps: {"aas_ms": word_shift_ms}}
 
 
@@ -49,7 +53,7 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         created=now(),
         command=command_line(pinned_settings(job)),
         commit=git_commit(),
-        config=stored_config(config),
+        config=stored_config(config) | dict.fromkeys(job.model.ignored_keys),
         signature=signature,
         manifest=manifest_name(signature.model, signature.dataset),
         rows=len(rows),
@@ -68,18 +72,20 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         routes=_route_counts(rows),
         stage_s=added_seconds(window.repeats[median] for window in windows),
         untimed_s=added_seconds(window.untimed_s for window in windows),
-        peak_memory_bytes=max(window.peak_memory_bytes for window in windows),
+        peak_memory_bytes=0 if config.model.url else max(window.peak_memory_bytes for window in windows),
         batch_size=max(window.batch_size for window in windows),
         llm_passes=sum(transcript.llm_passes for clip in decoded.clips for _, _, transcript in clip.pieces),
         dropped_rows=selection.dropped,
         failed_rows=len(failed),
+        unanswered_rows=sum(clip.unanswered for clip in decoded.clips),
         truncated_rows=sum(bool(row.truncated) for row in rows),
         contended=is_contended(windows),
         account=asdict(selection.account.with_failed(len(failed))),
         decode=decoded.measurement.name,
         decoded=decoded.measurement.created,
         time_estimated=bool(decoded.left_out or decoded.untimed),
-        notes=[*model_notes(job), *implausible, *row_notes(rows), *_notes(job, decoded, failed)],
+        model_path=str(job.model.path) if job.model.path else None,
+        notes=[*model_notes(job), *implausible, *row_notes(rows), *_notes(job, decoded, rows)],
     )
     _add_workers(run, windows, median)
     _add_task_metrics(run, job, rows, selection.utterances, words)
@@ -146,10 +152,10 @@ def _share_times(rows: Sequence[Row], decoded: Decoded, repeat: int) -> None:
     """Clips are decoded together, so each gets an equal share of its window's time, as on the leaderboard."""
     row_of = {clip.key: row for clip, row in zip(decoded.clips, rows, strict=True)}
     for window in decoded.windows:
-        readable = [clip for clip in window.clips if not clip.failure]
+        timed = [clip for clip in window.clips if not clip.failure] or window.clips  # failing takes time too
         time_s = sum(window.repeats[repeat].values())
-        for clip in readable:
-            row_of[clip.key].time = time_s / len(readable)
+        for clip in timed:
+            row_of[clip.key].time = time_s / len(timed)
 
 
 def _route_counts(rows: Sequence[Row]) -> dict[str, int]:
@@ -179,11 +185,15 @@ def _add_task_metrics(
         setattr(run, name, sum(ratios, Ratio()).value)
 
 
-def _notes(job: Job, decoded: Decoded, failed: list[Row]) -> list[str]:
+def _notes(job: Job, decoded: Decoded, rows: Sequence[Row]) -> list[str]:
     notes = list(dict.fromkeys(note for window in decoded.windows for note in window.notes))
-    if failed:
-        first = f"{failed[0].audio_filepath}: {failed[0].failure}"
-        notes.append(f"{len(failed)} unreadable or empty clips count as deletions; the first is {first}")
+    if job.config.model.url:
+        notes.append(SERVED_NOTE)
+    for unanswered, kind in ((False, "unreadable or empty"), (True, "unanswered")):
+        pairs = zip(rows, decoded.clips, strict=True)
+        if failed := [row for row, clip in pairs if clip.failure and clip.unanswered == unanswered]:
+            first = f"{failed[0].audio_filepath}: {failed[0].failure}"
+            notes.append(f"{len(failed)} {kind} clips count as deletions; the first is {first}")
     if is_contended(decoded.windows):
         notes.append("Other work kept this run waiting for the CPU, so its RTFx is too low: rerun=true measures again.")
     if decoded.left_out or decoded.untimed:

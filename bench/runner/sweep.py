@@ -102,13 +102,13 @@ class Sweep:
         return self._rows[1]
 
     def locate(self, job: Job) -> tuple[Path, Signature]:
-        """The job's signature and folder: that of its latest run, or with `rerun` the next after it."""
+        """The job's signature and folder: that of its latest run, or the next if that one cannot stand for it."""
         rows = self.rows(job)
         signature = signature_of(job, rows.selection.utterances)
         folder = first = job.config.results_path / "runs" / run_name(job, rows, signature)
         for number in itertools.count(2):
             following = first.with_name(f"{first.name}-{number}")
-            if not (folder / RECORD).exists() or not (job.config.rerun or (following / RECORD).exists()):
+            if not (folder / RECORD).exists() or (not (following / RECORD).exists() and _stands(folder, job.config)):
                 break
             folder = following
         return folder, signature
@@ -117,8 +117,9 @@ class Sweep:
         """How much of the job with this folder is decoded. It writes nothing."""
         if (folder / RECORD).exists():
             return State.done
-        measurement = self._find_measurement(job, folder / PARTS)
-        stored = clips_by_key(measurement.windows()) if measurement else {}
+        measurement = None if job.config.model_may_change else self._find_measurement(job, folder / PARTS)
+        clips = clips_by_key(measurement.windows()) if measurement else {}
+        stored = {key for key, clip in clips.items() if not clip.unanswered}
         if all(key in stored for key in self.rows(job).keys):
             return State.done
         return State.begun if stored else State.to_do
@@ -210,7 +211,8 @@ class Sweep:
     def _find_measurement(self, job: Job, progress: Path) -> Measurement | None:
         rows = self.rows(job)
         name = decode_name(job, rows)
-        return find_measurement(job.config.results_path, name, rows.keys, progress, rerun=job.config.rerun)
+        rerun = job.config.rerun or job.config.model_may_change
+        return find_measurement(job.config.results_path, name, rows.keys, progress, rerun=rerun)
 
     def _open_measurement(self, job: Job, progress: Path, held: ExitStack) -> Measurement:
         """A stored measurement or a new one, which no other process adds to until `held` ends."""
@@ -218,7 +220,12 @@ class Sweep:
         rows = self.rows(job)
         name = decode_name(job, rows)
         with waiting_lock(results / DECODES / LOCKS / name):
-            found = self._find_measurement(job, progress) or Measurement.begin(results, name, rows.keys, progress)
+            found = self._find_measurement(job, progress)
+            if found and job.config.model_may_change:  # one run must not hold two models' transcripts
+                found.clear()
+                found.close()
+                found = None
+            found = found or Measurement.begin(results, name, rows.keys, progress)
         held.enter_context(waiting_lock(results / DECODES / LOCKS / found.name.replace("/", "-")))
         measurement = Measurement.read(results, found.name)  # whoever had the lock may have changed it
         measurement.open(progress)
@@ -253,6 +260,11 @@ class Sweep:
             raise
         if reasons := list(filter(None, self.workers.exchange(""))):
             raise UserError(f"another worker failed: {reasons[0]}")
+
+
+def _stands(folder: Path, config: RunConfig) -> bool:
+    """Whether the finished run in this folder is all that the job asks for."""
+    return not (config.rerun or config.model_may_change or read_run(folder).unanswered_rows)
 
 
 def _missing_rows(measurement: Measurement, rows: Rows, config: RunConfig) -> tuple[list[int], dict[int, str]]:
@@ -315,7 +327,9 @@ def describe_unavailable(job: Unavailable) -> str:
 def _described(model: Model, dataset: str) -> str:
     config = model.config
     decoding = config.decoding
-    parts = [model.source.name, dataset, decoding.method]
+    parts = [model.label or model.source.name, dataset, decoding.method]
+    if config.model.url:
+        parts.append(f"at {config.model.url}")
     if decoding.method == Method.speculative:
         parts.append(f"{decoding.ctc_threshold:g}/{decoding.confidence_threshold:g}")
     if model.drafter:

@@ -29,7 +29,8 @@ class DecodedClip:
     key: str  # names the waveform
     samples: int
     pieces: list[tuple[int, int, Transcript]]  # with the first sample and the one past the last
-    failure: str | None = None  # why the audio could not be read
+    failure: str | None = None  # why the audio could not be read, or the system had no answer
+    unanswered: bool = False  # the failure is the system's
 
 
 @dataclass

@@ -20,6 +20,12 @@ def _standard(code: str) -> str:
         return language
 
 
+def shortest_code(language: str) -> str:
+    """The language without its region, in two letters if it has such a code: `pt` for `pt_BR` or `por`."""
+    bare = language.lower().replace("_", "-").partition("-")[0]
+    return bare if len(bare) == 2 else _standard(bare)  # `tl` would become `fil`
+
+
 def codes_for(language: str, known: Collection[str]) -> list[str]:
     """The model's codes for this language: the very same one, else all that name it in another way."""
     bare = language.lower().replace("_", "-").partition("-")[0]

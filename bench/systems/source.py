@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import weakref
@@ -27,6 +28,7 @@ from bench.runtime.weights import load_weights, loading, merge_adapter
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 LARGE_FILES = ["*.safetensors", "*.bin"]
 CARD = "README.md"
+NEMO = ".nemo"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "tokenizer.model", "spm_char.model", "vocab.txt", "tekken.json")
@@ -63,6 +65,8 @@ class Source:
         if self.base:
             return self.base.config
         if "config.json" not in self.files:
+            if nemo := [file for file in self.files if file.endswith(NEMO)]:
+                raise _only_nemo(self.name, nemo[0])
             raise UserError(f"the model {self.name} has no config.json, so it is not a transformers checkpoint")
         try:
             return AutoConfig.from_pretrained(self.folder, trust_remote_code=self.trust_remote_code)
@@ -200,9 +204,13 @@ class _NoBar(tqdm):
 
 def find_model(model: ModelConfig, key: str = "model.id") -> Source:
     """The checkpoint that these settings name. `key` is the setting that messages blame."""
+    if model.url:  # a server shows none of its files
+        return Source(model.id, model.revision or "", Path(os.devnull), [], on_hub=False, trust_remote_code=False)
     folder = Path(locate(model.id))
     if folder.is_dir():
         source = _in_folder(folder, model)
+    elif folder.suffix == NEMO and folder.is_file():
+        raise _only_nemo(folder.stem, folder.name)
     elif model.id.startswith((".", "/", "~", BUNDLED)) or model.id.count("/") > 1 or folder.exists():
         raise UserError(f"{key}={model.id} is not a folder")
     elif (CONFIGS / "model" / f"{model.id}.yaml").is_file():
@@ -210,6 +218,13 @@ def find_model(model: ModelConfig, key: str = "model.id") -> Source:
     else:
         source = _on_hub(model)
     return _with_base(source, model) if _is_adapter(source) and not model.family else source
+
+
+def _only_nemo(name: str, file: str) -> UserError:
+    return UserError(
+        f"{name} has only NeMo's weights ({file}), which transformers cannot load: "
+        "convert them with the family's script in transformers' repository, and give that folder as model.id"
+    )
 
 
 def _is_adapter(source: Source) -> bool:
@@ -226,6 +241,8 @@ def _in_folder(folder: Path, model: ModelConfig) -> Source:
     patterns = ["**/*"] if model.family else [*SMALL_FILES, *LARGE_FILES, "*.py"]
     found = {path.relative_to(folder) for pattern in patterns for path in folder.glob(pattern) if path.is_file()}
     files = sorted(str(path) for path in found if not any(part.startswith(".") for part in path.parts))
+    if "config.json" not in files and not model.family and (nemo := min(folder.glob(f"*{NEMO}"), default=None)):
+        raise _only_nemo(folder.resolve().name, nemo.name)
     source = Source(folder.resolve().name, "", folder, files, on_hub=False, trust_remote_code=model.trust_remote_code)
     named = [(name, folder / name) for name in files]
     for name in (*PROCESSOR_FILES, "generation_config.json"):

@@ -73,6 +73,7 @@ class Tuning:
             "label": self.folder.name.rpartition("-")[0],
             "model": job.model.source.name,
             "model_revision": job.model.source.revision,
+            "model_path": str(job.model.path) if job.model.path else None,
             "drafter": drafter.source.name if drafter else None,
             "drafter_revision": drafter.source.revision if drafter else None,
             "datasets": [one.corpus.label for one in self.jobs],

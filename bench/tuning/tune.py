@@ -45,6 +45,8 @@ def plan_tunings(configs: Sequence[RunConfig], tune: TuneConfig) -> list[TuningP
     """One for each group of configs that differ only in their data sets and thresholds. Mistakes raise `UserError`."""
     grouped = defaultdict(list)
     for config in configs:
+        if config.model.url:
+            raise UserError("a served model has no thresholds to tune: its server decides how it decodes")
         if config.decoding.method not in (Method.auto, Method.speculative):
             raise UserError(f"decoding={config.decoding.method} has no thresholds to tune")
         if config.engine != EngineName.packed:
