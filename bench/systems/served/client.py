@@ -162,7 +162,7 @@ class Client:
         """The response and its body, of which little more than `MOST_ANSWER_BYTES` is read."""
         timeout_s = self._options.timeout_s
         deadline = time.monotonic() + timeout_s
-        response = self._pool.request_encode_body(
+        response = self._pool.request(
             "POST",
             self.endpoint.url.url,
             fields={**self._fields, "file": ("clip.wav", audio, "audio/wav")},
