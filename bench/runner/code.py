@@ -134,11 +134,13 @@ class _Closure:
 
     def _add_code(self, key: str, module: str, statements: list[ast.stmt], follow: bool) -> None:
         self.digests[key] = digest([ast.dump(statement) for statement in statements], length=32)
+        raised = {part for node in _nodes(statements) if isinstance(node, ast.Raise) for part in ast.walk(node)}
         for node in _nodes(statements) if follow else ():  # the runner reads settings for other ends too
             if isinstance(node, ast.Attribute):
                 self.words.add(node.attr)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                self.words.update(node.value.split("."))
+                if node not in raised:  # a message names a key without reading it
+                    self.words.update(node.value.split("."))
             elif isinstance(node, ast.Import | ast.ImportFrom | ast.Call):
                 for imported, name in _imports(node, module):
                     self._add_import(module, imported, name)
