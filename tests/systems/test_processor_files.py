@@ -3,12 +3,21 @@
 import json
 import shutil
 
+import peft
 import pytest
+import torch
 import transformers
+from safetensors.torch import load_file
 
 from bench.config.run import ModelConfig
+from bench.errors import UserError
 from bench.systems.source import find_model
 from tests import checkpoints
+from tests.models import Loaded
+from tests.tiny.builders import BUILDERS
+
+FAMILIES = ["parakeet-tdt", "qwen3-asr", "glm-asr", "voxtral", "cohere-transcribe", "canary"]
+LIMIT = "decoding.max_new_tokens=8"
 
 
 @pytest.fixture
@@ -54,3 +63,38 @@ def test_an_adapter_with_a_config_and_a_template_takes_the_rest_from_its_base(ru
     assert source.base.name == "checkpoint-5"
     assert source.processor.tokenizer.chat_template == "of the adapter"
     assert isinstance(source.processor, transformers.WhisperProcessor)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_trainers_checkpoint_with_bin_weights_runs_as_the_whole_model(tiny, tmp_path, device, speech, name):
+    run = shutil.copytree(tiny(name), tmp_path / "run")
+    step = run / "checkpoint-5"
+    step.mkdir()
+    torch.save(load_file(run / "model.safetensors"), step / "pytorch_model.bin")
+    (run / "model.safetensors").unlink()
+    for file in ("config.json", "generation_config.json"):
+        shutil.move(run / file, step)
+    waves = [speech[0][:15_000]]
+    assert Loaded(step, device).texts(waves, LIMIT) == Loaded(tiny(name), device).texts(waves, LIMIT)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAMILIES)
+def test_an_adapter_runs_as_its_merged_model(tiny, tmp_path, device, speech, name):
+    base = getattr(transformers, BUILDERS[name][2]).from_pretrained(tiny(name))
+    torch.manual_seed(0)
+    lora = peft.LoraConfig(target_modules=["q_proj", "v_proj"], lora_alpha=64, init_lora_weights=False)
+    adapted = peft.get_peft_model(base, lora)
+    adapted.save_pretrained(tmp_path / "adapter")
+    adapted.merge_and_unload().save_pretrained(shutil.copytree(tiny(name), tmp_path / "merged"))
+    folders = tmp_path / "adapter", tmp_path / "merged", tiny(name)
+    ours, merged, plain = (Loaded(folder, device).texts([speech[0][:15_000]], LIMIT) for folder in folders)
+    assert ours == merged != plain
+
+
+def test_nemos_weights_are_refused_with_the_way_out(tmp_path):
+    (tmp_path / "mine.nemo").touch()
+    for path in (tmp_path, tmp_path / "mine.nemo"):
+        with pytest.raises(UserError, match=r"only NeMo's weights \(mine.nemo\)"):
+            found(path)
