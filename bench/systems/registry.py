@@ -7,6 +7,8 @@ from transformers.models.auto import modeling_auto
 from bench.errors import UserError
 from bench.systems.base import System
 from bench.systems.source import Source
+from bench.systems.stock import refusals
+from bench.systems.stock.types import CALLS
 
 FAMILIES = {  # by the `model_type` in config.json
     "canary": "bench.systems.canary.system:Canary",
@@ -22,6 +24,12 @@ FAMILIES = {  # by the `model_type` in config.json
     "voxtral": "bench.systems.voxtral.system:Voxtral",
     "wav2vec2": "bench.systems.wav2vec2.system:Wav2Vec2",
     "whisper": "bench.systems.whisper.system:Whisper",
+}
+STOCK_FAMILIES = {
+    "nemotron3_5_asr": "bench.systems.stock.nemotron:NemotronStreaming",
+    "nemotron_asr_streaming": "bench.systems.stock.nemotron:NemotronStreaming",
+    "omniasr_ctc": "bench.systems.stock.omniasr_ctc:OmniCTC",
+    **dict.fromkeys(CALLS, "bench.systems.stock.system:Stock"),
 }
 STOCK_CTC = "bench.systems.stock.ctc:CTC"
 STOCK_SEQ2SEQ = "bench.systems.stock.seq2seq:Seq2Seq"
@@ -41,12 +49,14 @@ def family_of(source: Source, named: str | None) -> type[System]:
 
 
 def _built_in(source: Source) -> str:
+    families = STOCK_FAMILIES | FAMILIES
+    refusals.refuse_known(source, families)
     model_type = source.config.model_type
     remote = getattr(source.config, "auto_map", {})
-    if model_type in FAMILIES:
-        return FAMILIES[model_type]
+    if model_type in families:
+        return families[model_type]
     if model_type in modeling_auto.MODEL_FOR_CTC_MAPPING_NAMES or "AutoModelForCTC" in remote:
         return STOCK_CTC
     if model_type in modeling_auto.MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING_NAMES or "AutoModelForSpeechSeq2Seq" in remote:
         return STOCK_SEQ2SEQ
-    raise UserError(f"{source.name} is a {model_type} model, not Granite Speech, a speech seq2seq model or a CTC model")
+    raise refusals.unknown(source)

@@ -57,13 +57,6 @@ def test_an_adapters_folder_runs_as_its_merged_model(whisper, tmp_path, device, 
     )
 
 
-@pytest.mark.parametrize("kind", ["seamless_m4t", "cohere_asr", "qwen3_asr", "voxtral", "moonshine_streaming"])
-def test_a_model_that_needs_its_own_prompt_is_refused_without_weights(tmp_path, kind):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": kind}))
-    with pytest.raises(UserError, match=kind):
-        resolved(tmp_path)
-
-
 def test_remote_code_runs_only_on_request(tmp_path, device):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}))
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
@@ -125,4 +118,4 @@ def test_in_bfloat16_only_the_blocks_linear_layers_are_narrow(tmp_path, device, 
 
 def test_moonshine_writes_no_more_than_its_makers_allow(tmp_path, device, speech):
     (found,) = Loaded(checkpoints.moonshine(tmp_path), device).decode([speech[0][:32_000]])
-    assert (found.llm_passes, found.truncated) == (13, True)
+    assert (found.llm_passes, found.truncated) == (15, True)

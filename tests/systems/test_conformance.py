@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from bench.records import SAMPLE_RATE
 from bench.systems import registry
 from tests.clips import read_clips, read_lines
 from tests.models import Loaded
@@ -13,6 +14,11 @@ from tests.systems.cases import all_cases
 from tests.tiny import lacking
 
 CASES = all_cases()
+RUNS = [  # fitting a checkpoint of `tests.tiny` takes about a second
+    pytest.param(name, settings, marks=[pytest.mark.slow] if isinstance(case.checkpoint, str) else [])
+    for name, case in CASES.items()
+    for settings in case.settings
+]
 
 
 @pytest.fixture(scope="module")
@@ -27,25 +33,40 @@ def loaded(tmp_path_factory, tiny, device):
     return load
 
 
-@pytest.mark.parametrize("batch_size", [1, "auto"])
-@pytest.mark.parametrize(("name", "settings"), [(name, one) for name in CASES for one in CASES[name].settings])
+@pytest.mark.parametrize("batch_size", [1, 2, "auto"])
+@pytest.mark.parametrize(("name", "settings"), RUNS)
 def test_a_clip_gets_what_stock_transformers_gives_it_alone(loaded, speech, name, settings, batch_size):
     # The last two are 0.04 s, and a whole number of Parakeet's frames.
     waves = [
         wave[2_000 : 2_000 + size] for wave, size in zip(speech, (30_000, 9_000, 9_000, 640, 12_800), strict=False)
     ]
     assert loaded(name).mismatches(waves, f"{settings} batch_size={batch_size}") == []
-    assert len(set(loaded(name).texts(waves, settings))) > 1
+    if batch_size == "auto":
+        assert len(set(loaded(name).texts(waves, settings))) > 1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_so_does_a_clip_past_the_models_window(loaded, speech, name):
+    """A model without a window of its own has that of `model.max_clip_s`, past which a clip is cut."""
+    case = CASES[name]
+    long = np.resize(np.concatenate(speech), int((case.long_s or 5) * SAMPLE_RATE))
+    settings = case.settings[0] if case.long_s else f"{case.settings[0]} model.max_clip_s=2"
+    assert loaded(name).mismatches([speech[1][2_000:9_000], long, speech[2][2_000:2_640]], settings) == []
+
+
+@pytest.mark.slow
 def test_every_built_in_family_is_in_the_suite(loaded):
-    covered = set()
+    types, families = set(), set()
     for name in CASES:
         with suppress(pytest.skip.Exception):
             family = type(loaded(name).system)
-            covered.add(f"{family.__module__}:{family.__name__}")
-    runnable = {family for model_type, family in registry.FAMILIES.items() if not lacking(model_type)}
-    assert covered >= {*runnable, registry.STOCK_CTC, registry.STOCK_SEQ2SEQ}
+            types.add(loaded(name).source.config.model_type)
+            families.add(f"{family.__module__}:{family.__name__}")
+    assert types >= {
+        model_type for model_type in registry.FAMILIES | registry.STOCK_FAMILIES if not lacking(model_type)
+    }
+    assert families >= {registry.STOCK_CTC, registry.STOCK_SEQ2SEQ}
 
 
 @pytest.mark.parametrize("name", ["granite", "whisper", "moonshine", "wav2vec2", "hubert"])

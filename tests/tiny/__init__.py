@@ -7,19 +7,23 @@ import pytest
 import torch
 import transformers as hf
 
-from tests.tiny import builders
+from tests.checkpoints import randomized
+from tests.tiny import builders, stock_builders
 from tests.tiny.weights import calibrate, randomize
 
 SEED = 6  # with some seeds, two tokens come too near a tie
-BUILDERS = builders.BUILDERS
+BUILDERS = builders.BUILDERS | stock_builders.BUILDERS
+PACKAGES = {"voxtral": "mistral_common", "fun_asr": "torchaudio", "gemma4": "torchvision"}  # by a type's start
+UNCALIBRATED = ("omniasr_ctc", "voxtral_realtime", "kyutai_speech_to_text")  # they take no text to be fitted on
 
 
 def lacking(model_type):
     """What the installed libraries lack to run this type, if anything."""
     if model_type not in hf.CONFIG_MAPPING:
         return f"transformers {hf.__version__} has no {model_type}"
-    if model_type.startswith("voxtral") and not hf.utils.is_mistral_common_available():
-        return "Voxtral needs mistral-common"
+    for start, package in PACKAGES.items():
+        if model_type.startswith(start) and not getattr(hf.utils, f"is_{package}_available")():
+            return f"{model_type} needs {package}"
     return None
 
 
@@ -35,7 +39,10 @@ def build(name, folder):
     model.generation_config = hf.GenerationConfig(**generation)
     config.save_pretrained(folder)
     torch.manual_seed(SEED)
-    randomize(model)
-    calibrate(model, hf.AutoProcessor.from_pretrained(folder))
+    if model_type in UNCALIBRATED:
+        randomized(model)
+    else:
+        randomize(model)
+        calibrate(model, hf.AutoProcessor.from_pretrained(folder))
     model.save_pretrained(folder)
     return folder

@@ -81,25 +81,32 @@ def glm(kind, folder):
     end, _, user, _, observation, slot, _, _ = tokenizer.convert_tokens_to_ids(special)
     ids = {"eos_token_id": [end, user, observation]}
     text = STACK | ids | {"vocab_size": len(tokenizer), "num_key_value_heads": 1}
-    return hf.GlmAsrConfig(audio_config=WHISPER, text_config=text, audio_token_id=slot, tie_word_embeddings=False), ids
+    encoder = WHISPER | {"model_type": "glmasr_encoder"}
+    return hf.GlmAsrConfig(audio_config=encoder, text_config=text, audio_token_id=slot, tie_word_embeddings=False), ids
 
 
-def voxtral(kind, folder):
+def tekken(**audio):
+    """The contents of Mistral's tokenizer file, with these audio settings."""
     named = {0: "<unk>", 1: "<s>", 2: "</s>", 3: "[INST]", 4: "[/INST]", 5: "[AVAILABLE_TOOLS]", 11: "<pad>"}
     named |= {6: "[/AVAILABLE_TOOLS]", 7: "[TOOL_RESULTS]", 8: "[/TOOL_RESULTS]", 9: "[TOOL_CALLS]", 14: "[PREFIX]"}
     named |= {16: "[SUFFIX]", 17: "[SYSTEM_PROMPT]", 18: "[/SYSTEM_PROMPT]", 19: "[TOOL_CONTENT]", 24: "[AUDIO]"}
-    named |= {25: "[BEGIN_AUDIO]", 34: "[TRANSCRIBE]"}
+    named |= {25: "[BEGIN_AUDIO]", 32: "[STREAMING_PAD]", 33: "[STREAMING_WORD]", 34: "[TRANSCRIBE]"}
     special = [{"rank": n, "token_str": named.get(n, f"<SPECIAL_{n}>"), "is_control": True} for n in range(40)]
     pieces = [base64.b64encode(piece.encode("latin-1")).decode() for piece in [*map(chr, range(256)), *PIECES]]
     vocab = [{"rank": n, "token_bytes": piece, "token_str": None} for n, piece in enumerate(pieces)]
     size = len(special) + len(vocab)
     config = {"pattern": r" ?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+|\s+", "version": "v7", "num_vocab_tokens": len(vocab)}
     config |= {"default_vocab_size": size, "default_num_special_tokens": len(special)}
-    audio = {"sampling_rate": SAMPLE_RATE, "frame_rate": 12.5, "chunk_length_s": 30.0}
+    audio |= {"sampling_rate": SAMPLE_RATE, "frame_rate": 12.5}
     audio["audio_encoding_config"] = {"num_mel_bins": 128, "hop_length": 160, "window_size": 400}
-    tekken = {"config": config, "vocab": vocab, "special_tokens": special, "audio": audio}
+    return {"config": config, "vocab": vocab, "special_tokens": special, "audio": audio}
+
+
+def voxtral(kind, folder):
+    vocabulary = tekken(chunk_length_s=30.0)
     hf.WhisperFeatureExtractor(128).save_pretrained(folder)
-    (folder / "tekken.json").write_text(json.dumps(tekken))
+    (folder / "tekken.json").write_text(json.dumps(vocabulary))
+    size = vocabulary["config"]["default_vocab_size"]
     text = STACK | {"vocab_size": size, "num_key_value_heads": 2, "head_dim": 32}
     ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 11}
     return hf.VoxtralConfig(audio_config=WHISPER, text_config=text, audio_token_id=24), ids

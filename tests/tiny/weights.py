@@ -60,6 +60,7 @@ def calibrate(model, processor):
     key = "input_ids" if "input_ids" in inputs else "decoder_input_ids"
     prompt = inputs[key] if key in inputs else torch.full((8, 1), generation.decoder_start_token_id)
     inputs[key] = torch.cat([prompt, spoken.expand(8, -1).float().multinomial(steps - 1)], 1)
+    inputs.pop("mm_token_type_ids", None)
     inputs.pop("attention_mask" if key == "input_ids" else "audio_chunk_index", None)
     seen = []
     hooks = [head.register_forward_pre_hook(lambda _, args: seen.append(args[0][..., -steps:, :]))]

@@ -1,1 +1,1 @@
-"""Any CTC or encoder-decoder model, on stock transformers."""
+"""Models on stock transformers, and the calls that packed families are held to."""

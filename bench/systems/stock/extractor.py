@@ -13,6 +13,11 @@ from bench.runtime.weights import loading
 from bench.systems.source import Source
 
 
+def at_rate(wave: np.ndarray, rate: int) -> np.ndarray:
+    """A wave of ours at another rate."""
+    return wave if rate == SAMPLE_RATE else soxr.resample(wave, SAMPLE_RATE, rate)
+
+
 class Extractor:
     """A transformers feature extractor, for waveforms at our rate."""
 
@@ -25,8 +30,7 @@ class Extractor:
 
     def at_own_rate(self, wave: np.ndarray) -> np.ndarray:
         """The wave at the rate that the model was trained on."""
-        rate = self.stock.sampling_rate
-        return wave if rate == SAMPLE_RATE else soxr.resample(wave, SAMPLE_RATE, rate)
+        return at_rate(wave, self.stock.sampling_rate)
 
     def __call__(self, waves: Sequence[np.ndarray], dtype: torch.dtype, **options: Any) -> Any:
         """The model's inputs, on its device."""

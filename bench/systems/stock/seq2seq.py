@@ -18,16 +18,17 @@ from bench.errors import UserError
 from bench.layers.mel import lengthen
 from bench.records import SAMPLE_RATE, Route, Transcript
 from bench.runtime.clock import Clock
+from bench.systems.base import STOCK
 from bench.systems.decoders import DecoderSystem
 from bench.systems.source import Source
 from bench.systems.stock.batching import clip_batches
+from bench.systems.stock.call import moonshine_token_limit
 from bench.systems.stock.extractor import Extractor
 
 # Any other type gets its task or language from a prompt that only its processor writes.
 PROMPTLESS = ("moonshine", "speech_to_text", "speecht5", "speech-encoder-decoder")
 MIN_SAMPLES = 1600  # shorter clips are filled with silence, or a convolution would have no output
 MIN_TOKEN_LIMIT, TOKENS_PER_S = 200, 12
-MOONSHINE_TOKENS_PER_S = 6.5  # its makers' guard against loops, which the leaderboard's runner keeps
 
 
 class Seq2Seq(DecoderSystem):
@@ -41,6 +42,10 @@ class Seq2Seq(DecoderSystem):
         self.extractor = Extractor(source, device)
         self.model = source.load(AutoModelForSpeechSeq2Seq, dtype).to(device)
         self.parameters = self.model.num_parameters()
+
+    @classmethod
+    def runs_on(cls, source: Source) -> str | None:
+        return STOCK
 
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:
@@ -59,11 +64,8 @@ class Seq2Seq(DecoderSystem):
 
     def token_limit(self, samples: int, config: RunConfig) -> int:
         """What a search may add for a clip of so many samples."""
-        if config.decoding.max_new_tokens:
-            return config.decoding.max_new_tokens
-        if self.source.config.model_type == "moonshine":
-            return max(1, int(MOONSHINE_TOKENS_PER_S * samples / SAMPLE_RATE))
-        return max(MIN_TOKEN_LIMIT, TOKENS_PER_S * samples // SAMPLE_RATE)
+        limit = config.decoding.max_new_tokens or max(MIN_TOKEN_LIMIT, TOKENS_PER_S * samples // SAMPLE_RATE)
+        return moonshine_token_limit(samples, limit, config) if self.source.config.model_type == "moonshine" else limit
 
     @torch.inference_mode()
     def reference(self, wave: np.ndarray, config: RunConfig) -> Transcript:
@@ -104,11 +106,11 @@ class _Target(Target):
 
     def requests(self, encoded: Encoded, members: list[int]) -> list[Request]:
         self.batch = encoded.clips
-        limit = self.system.token_limit(max(len(self.waves[clip]) for clip in encoded.clips), self.config)
-        return [
-            Request(encoded.clips[at], encoded.states[at], [self.start_token], limit, max_draft_tokens=2 * limit)
-            for at in members
-        ]
+        return [self._request(encoded.clips[at], encoded.states[at]) for at in members]
+
+    def _request(self, clip: int, states: Tensor) -> Request:
+        limit = self.system.token_limit(len(self.waves[clip]), self.config)
+        return Request(clip, states, [self.start_token], limit, max_draft_tokens=2 * limit)
 
     def audio_inputs(self, requests: list[Request]) -> dict[str, Any]:
         """The encoder's outputs for some requests of the batch in hand."""
@@ -150,6 +152,6 @@ class _Generator(BatchGenerator):
             **self._target.audio_inputs(requests),
             **search_options(self._target.config),
             decoder_input_ids=ids,
-            max_new_tokens=requests[0].max_new_tokens,
+            max_new_tokens=max(request.max_new_tokens for request in requests),
         )
         return output[:, ids.shape[1] :].tolist()
