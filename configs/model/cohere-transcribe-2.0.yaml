@@ -1,0 +1,1 @@
+id: CohereLabs/cohere-transcribe-2.0

@@ -1,0 +1,1 @@
+id: distil-whisper/distil-large-v3.5

@@ -1,0 +1,1 @@
+id: FunAudioLLM/Fun-ASR-Nano-2512-hf

@@ -1,0 +1,1 @@
+id: usefulsensors/moonshine-streaming-tiny

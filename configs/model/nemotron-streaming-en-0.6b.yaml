@@ -1,0 +1,1 @@
+id: nvidia/nemotron-speech-streaming-en-0.6b

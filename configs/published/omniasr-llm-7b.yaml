@@ -1,0 +1,4 @@
+# @package _global_
+# The leaderboard's launch script. It takes 128 on SPGISpeech.
+batch_size: 64
+decoding: {method: ar, max_new_tokens: 500}
