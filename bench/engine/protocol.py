@@ -45,6 +45,7 @@ class Request:
     max_draft_tokens: int = 0  # the longest draft that there is room to verify
     draft: list[int] = field(default_factory=list)  # to verify before any search
     hint: list[int] = field(default_factory=list)  # for a lossless search
+    audio_span: list[int] | None = None  # an audio token for each embedding, if other tokens stand among them
 
 
 @dataclass

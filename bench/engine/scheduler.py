@@ -92,12 +92,15 @@ class Scheduler:
             count += 1
         return count
 
-    def _audio_tokens(self, request: Request) -> int:
-        return 0 if self._decoder.cache_spec.memory_frames else len(request.audio)
+    def _audio_span(self, request: Request) -> list[int]:
+        """The tokens between the prompt's prefix and its suffix."""
+        if self._decoder.cache_spec.memory_frames:
+            return []
+        return request.audio_span or [self._decoder.audio_token] * len(request.audio)
 
     def _prefilled(self, request: Request) -> int:
         """How many tokens the prefill takes: all but the last, whose successor nobody asks for yet."""
-        return self._audio_tokens(request) + len(request.prompt_suffix) + len(request.draft) - 1
+        return len(self._audio_span(request)) + len(request.prompt_suffix) + len(request.draft) - 1
 
     def _slots_needed(self, request: Request) -> int:
         return self._prefilled(request) + self._plan.beams * request.max_new_tokens
@@ -115,7 +118,9 @@ class Scheduler:
     def _store_prefix(self) -> None:
         self._cache.assign([0], [self._prefix])
         counts = np.array([len(self._prefix)])
-        self._prefill(np.array(self._plan.prefix), [0], first_position=0, counts=counts, wanted=np.array([0]), audio=[])
+        self._prefill(
+            np.array(self._plan.prefix), [0], first_position=0, counts=counts, wanted=np.array([0]), with_audio=[]
+        )
         self._prefix_is_stored = True
 
     def _start(self, requests: list[Request]) -> tuple[list[_Running], Download | None]:
@@ -125,14 +130,12 @@ class Scheduler:
             owned = self._cache.take(self._slots_needed(request))
             slots = np.concatenate([self._prefix, owned[: self._prefilled(request)]])
             group.append(_Running(request, self._free_sequences.pop(), owned, slots))
-            tokens += [self._decoder.audio_token] * self._audio_tokens(request)
+            tokens += self._audio_span(request)
             tokens += (request.prompt_suffix + request.draft)[:-1]
             draft_tokens += request.draft
-        audio = [request.audio for request in requests]
         if self._decoder.cache_spec.memory_frames:
             sequences = upload(np.array([running.sequence for running in group]), self._cache.device)
-            self._decoder.store_memory(audio, sequences, self._cache)
-            audio = []
+            self._decoder.store_memory([request.audio for request in requests], sequences, self._cache)
         fed = [running for running in group if self._prefilled(running.request)]
         if not fed:
             return group, None
@@ -144,7 +147,7 @@ class Scheduler:
             first_position=len(self._prefix),
             counts=np.array([self._prefilled(running.request) for running in fed]),
             wanted=np.array([len(running.request.draft) for running in fed]),
-            audio=audio,
+            with_audio=[] if self._decoder.cache_spec.memory_frames else [running.request for running in fed],
         )
         if not draft_tokens:
             return group, None
@@ -158,9 +161,12 @@ class Scheduler:
         first_position: int,
         counts: np.ndarray,
         wanted: np.ndarray,
-        audio: list[Tensor],
+        with_audio: list[Request],
     ) -> Tensor:
-        """Feed `counts` tokens to each row, the first of them `audio`, and return the states of its last `wanted`."""
+        """Feed `counts` tokens to each row, and return the states of its last `wanted`.
+
+        `with_audio` holds each row's request, if the rows start with their audio.
+        """
         cache, starts = self._cache, starts_of(counts)
         ids = upload(tokens, cache.device)
         token_rows = upload(np.repeat(rows, counts), cache.device)
@@ -168,9 +174,10 @@ class Scheduler:
         cache.tokens[cache.table[token_rows, positions]] = ids
         # The audio token need not be in the vocabulary.
         embedded = self._decoder.embed(ids.masked_fill(ids == self._decoder.audio_token, 0))
-        if audio:
-            audio_at = upload(ranges(starts, np.array([len(one) for one in audio])), cache.device)
-            embedded.index_copy_(0, audio_at, torch.cat(audio))
+        if with_audio:
+            spans = ranges(starts, np.array([len(self._audio_span(request)) for request in with_audio]))
+            audio_at = upload(spans[tokens[spans] == self._decoder.audio_token], cache.device)
+            embedded.index_copy_(0, audio_at, torch.cat([request.audio for request in with_audio]))
         wanted_at = upload(ranges(starts + counts - wanted, wanted), cache.device)
         return self._passes.prefill(embedded, token_rows, positions, counts, wanted_at)
 
@@ -193,7 +200,7 @@ class Scheduler:
         """Search on from the cache that the prefill left. Returns each beam's slots."""
         request = running.request
         running.kept = kept
-        position = len(self._prefix) + self._audio_tokens(request) + len(request.prompt_suffix) + kept - 1
+        position = len(self._prefix) + len(self._audio_span(request)) + len(request.prompt_suffix) + kept - 1
         limit = request.max_new_tokens
         if max_positions := self._decoder.cache_spec.max_positions:
             limit = min(limit, max_positions - position - 1)

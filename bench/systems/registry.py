@@ -17,6 +17,7 @@ FAMILIES = {  # by the `model_type` in config.json
     "granite_speech": "bench.systems.granite.system:Granite",
     "granite_speech_plus": "bench.systems.granite.system:Granite",
     "granite_speech5_ctc": "bench.systems.granite_ctc.system:GraniteCTC",
+    "moss_transcribe_diarize": "bench.systems.moss.system:Moss",
     "parakeet_ctc": "bench.systems.parakeet.ctc:ParakeetCTC",
     "parakeet_rnnt": "bench.systems.parakeet.transducer:ParakeetTransducer",
     "parakeet_tdt": "bench.systems.parakeet.transducer:ParakeetTransducer",

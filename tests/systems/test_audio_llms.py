@@ -1,8 +1,10 @@
-"""Qwen3-ASR, Voxtral and GLM-ASR, beyond the conformance suite."""
+"""Qwen3-ASR, Voxtral, GLM-ASR and MOSS, beyond the conformance suite."""
 
+import csv
 import json
 import shutil
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,6 +23,7 @@ from bench.layers.window_encoder import WINDOWS_AT_ONCE
 from bench.runner.models import Model
 from bench.systems.audio_llm.target import PackedAudioLLM
 from bench.systems.glm_asr.system import GlmAsr
+from bench.systems.moss.system import Moss
 from bench.systems.qwen3_asr.encoder import CHUNK_MULTIPLE, CHUNKS_AT_ONCE
 from bench.systems.qwen3_asr.system import Qwen3ASR
 from bench.systems.source import find_model
@@ -29,7 +32,7 @@ from tests.models import Loaded, configured
 from tests.tiny import direct
 
 pytestmark = pytest.mark.slow
-NAMES = ["qwen3-asr", "voxtral", "glm-asr"]
+NAMES = ["qwen3-asr", "voxtral", "glm-asr", "moss"]
 SHORT = "decoding.max_new_tokens=8"
 SPECULATIVE = "decoding=speculative decoding.ctc_threshold=-1 decoding.confidence_threshold={} " + SHORT
 
@@ -68,6 +71,7 @@ def stock_embeddings(system, wave):
         ("qwen3-asr", [1, 8_159, 8_160, 15_999, 16_000, 16_160, 17_439, 17_440, 128_000, 128_160, 270_001]),
         ("voxtral", [1, 480_000, 480_001]),
         ("glm-asr", [1, 960, 961, 480_000, 481_000]),
+        ("moss", [2, 1_280, 1_281, 480_000, 480_002]),
     ],
 )
 @torch.inference_mode()
@@ -108,6 +112,22 @@ def test_the_prompt_follows_the_job(loaded, waves, name, settings, before, after
     assert before in model.system.tokenizer.decode(prompts.prefix)
     assert model.system.tokenizer.decode(prompts.suffixes[0]).endswith(after)
     assert model.mismatches(waves, f"{settings} {SHORT}") == []
+
+
+def test_moss_reads_keywords_and_the_times_among_its_audio(tiny, tmp_path, device, speech):
+    folder = shutil.copytree(tiny("moss"), tmp_path / "model")
+    template = folder / "chat_template.jinja"
+    text = "c.text if c.type == 'text' else"
+    template.write_text(template.read_text().replace(text, f"c.keywords | join(' ') if c.keywords else {text}"))
+    model = Loaded(folder, device)
+    clips = [np.concatenate(speech)[:length] for length in (32_000, 170_000)]  # the first ends with a time
+    settings = f"task.keywords=[Ada,Bob] decoding.repetition_penalty=1.3 {SHORT}"
+    target = model.system.target(clips, model.config(settings), plain)
+    request = target.request(0, torch.zeros(25))
+    (wanted,) = model.system.call(model.config(settings)).inputs(clips[:1])["input_ids"].tolist()
+    assert [*target.plan.prefix, *request.audio_span, *request.prompt_suffix] == wanted
+    assert "2<|audio_end|>Ada Bob" in model.system.tokenizer.decode(wanted)
+    assert model.mismatches(clips, settings) == []
 
 
 def test_qwens_answer_gives_up_its_language_and_its_loops(loaded, waves):
@@ -151,6 +171,20 @@ def test_a_drafter_changes_no_lossless_text(loaded, drafter, waves, name):
     assert {one.route for one in loaded(name).decode(clips, f"decoding=ctc {drafter}")} == {"ctc"}
 
 
+@pytest.mark.parametrize(("name", "fallback"), [("qwen3-asr", "resume"), ("glm-asr", "restart")])
+def test_a_tuning_is_confirmed_by_real_runs(draftbench, tiny, monkeypatch, name, fallback):
+    monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
+    job = f"model.id={tiny(name)} dataset=demo_noisy max_eval_samples=3 dtype=float32 allow_implausible=true {SHORT}"
+    grid = "tune.ctc_thresholds=[-1,99] tune.confidence_thresholds=[0,1e-7,2] tune.confirm=2"
+    done = draftbench("tune", *f"{job} {grid} decoding.drafter=granite-mini decoding.fallback={fallback}".split())
+    assert done.status == 0, done.err
+    (folder,) = Path("results/tune").iterdir()
+    points = list(csv.DictReader((folder / "grid.csv").read_text().splitlines()))
+    confirmed = [point for point in points if point["wer_measured"]]
+    assert confirmed and all(point["wer_measured"] == point["wer"] for point in confirmed)
+    assert len({point["wer"] for point in points}) > 1
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_checkpoints_run_as_they_were_saved(loaded, tmp_path, device, waves, name):
     whole = loaded(name)
@@ -190,7 +224,7 @@ def test_bfloat16_is_about_as_near_to_float32_as_stocks_is(loaded, device, waves
     ("name", "settings", "message"),
     [
         ("qwen3-asr", "dataset.language=sw", "does not know the language sw"),
-        ("qwen3-asr", "task=punctuation", "no prompt but task.keywords"),
+        ("qwen3-asr", "task=punctuation", "no option but task.keywords"),
         ("qwen3-asr", "task.keywords=['<|audio_pad|>']", "out of task.keywords"),
         ("qwen3-asr", "decoding=speculative", "needs a drafter"),
         ("voxtral", "dataset.language=ja", "does not know the language ja"),
@@ -219,6 +253,12 @@ def test_a_checkpoint_that_would_run_wrongly_is_refused(tiny, tmp_path, file, ch
         resolved(edited(tiny("qwen3-asr"), tmp_path / "model", file, change))
 
 
+def test_moss_as_saved_for_its_own_code_is_refused(tiny, tmp_path):
+    remote = {"auto_map": {"AutoModel": "mine.Model"}}
+    with pytest.raises(UserError, match="its own code"):
+        resolved(edited(tiny("moss"), tmp_path / "model", "config.json", lambda config: config.update(remote)))
+
+
 def test_a_checkpoint_without_its_chat_template_is_refused(tiny, tmp_path):
     folder = shutil.copytree(tiny("glm-asr"), tmp_path / "model", ignore=shutil.ignore_patterns("*.jinja"))
     with pytest.raises(UserError, match="chat template"):
@@ -241,6 +281,7 @@ VOXTRAL_SMALL = {"text_config": {"hidden_size": 5120, "intermediate_size": 32768
         (Voxtral, "voxtral", {}, 750, 122_880),  # Mini
         (Voxtral, "voxtral", VOXTRAL_SMALL, 750, 163_840),
         (GlmAsr, "glmasr", {}, 400, 57_344),
+        (Moss, "moss_transcribe_diarize", {}, 400, 114_688),
     ],
 )
 @torch.inference_mode()
@@ -251,7 +292,7 @@ def test_real_shapes_on_the_meta_device(monkeypatch, family, model_type, shape, 
         monkeypatch.setitem(by_device, "meta", by_device["cuda"])
     config = transformers.AutoConfig.for_model(model_type, **shape)
     extractor = transformers.Qwen3ASRFeatureExtractor if family is Qwen3ASR else transformers.WhisperFeatureExtractor
-    processor = SimpleNamespace(feature_extractor=extractor(128))
+    processor = SimpleNamespace(feature_extractor=extractor(config.audio_config.num_mel_bins))
     assert family.unsupported_trait(SimpleNamespace(config=config, processor=processor)) is None
     with torch.device("meta"):
         model = transformers.AutoModelForMultimodalLM.from_config(config, dtype=torch.bfloat16).eval()

@@ -221,7 +221,6 @@ def test_a_checkpoint_without_its_template_is_refused(tiny, tmp_path):
         ({"model_type": "gemma4", "audio_config": {}}, "pip install 'torchvision'"),
         ({"model_type": "fun_asr_nano"}, "pip install 'torchaudio'"),
         ({"model_type": "voxtral_realtime"}, "pip install 'mistral-common>="),
-        ({"model_type": "moss_transcribe_diarize", "auto_map": {"AutoModel": "mine.Model"}}, "its own code"),
     ],
 )
 def test_what_cannot_be_run_is_refused_with_its_cause(tmp_path, monkeypatch, config, message):
@@ -247,7 +246,6 @@ REAL = {  # billions of parameters, and the default `model.max_clip_s`
     "fun-asr": (0.8, 40),
     "kyutai": (2.6, 300),
     "moonshine-streaming": (0.044, 40),
-    "moss": (0.9, 300),
     "nemotron-3.5-asr-streaming": (0.6, 60),
     "nemotron-speech-streaming-en": (0.6, 60),
     "nemotron-transcribe": (32, 300),

@@ -50,12 +50,16 @@ class AudioEncoder(ABC):
 class WindowedEncoder(AudioEncoder):
     """Fills each clip to whole windows, encodes each window alone, and projects a few frames side by side."""
 
-    def __init__(self, model: Any, processor: Any, encoder: WindowEncoder) -> None:
+    def __init__(self, model: Any, processor: Any) -> None:
         super().__init__(model, processor)
-        self.encoder = encoder
-        self.window_mels = MELS_PER_FRAME * encoder.frames
+        self.encoder = self.window_encoder(model.model.audio_tower, processor.feature_extractor)
+        self.window_mels = MELS_PER_FRAME * self.encoder.frames
         self.window_samples = self.window_mels * self.log_mel.hop
-        self.frames_per_token = self.projector.linear_1.in_features // encoder.hidden_size
+        self.frames_per_token = self.projector.linear_1.in_features // self.encoder.hidden_size
+
+    def window_encoder(self, stock: Any, extractor: Any) -> WindowEncoder:
+        """From the transformers encoder, which by default has Whisper's names."""
+        return WindowEncoder.like_whisper(stock, in_float32(stock.conv1))
 
     def window_counts(self, samples: np.ndarray) -> np.ndarray:
         """How many windows each clip takes."""

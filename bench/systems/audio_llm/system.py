@@ -1,14 +1,15 @@
 """A family of an encoder and an LLM, on either engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
 
 from bench.config.choices import EngineName
-from bench.config.run import RunConfig
+from bench.config.run import RunConfig, TaskConfig
 from bench.decoding.audio_prompt import Prompts
 from bench.decoding.target import Target
 from bench.engine.ops.protocol import Ops
@@ -25,10 +26,12 @@ WINDOW_S = 30
 
 
 class AudioLLM(CalledSystem):
-    """A family names its `Call` and its `Encoder`, which is made of the model and the processor."""
+    """A family names its `Call` and its `Encoder`."""
 
     Call: ClassVar[type[AudioLLMCall]]
-    Encoder: ClassVar[Callable[[Any, Any], AudioEncoder]]
+    Encoder: ClassVar[type[AudioEncoder]]
+    takes_keywords: ClassVar[bool] = False
+    takes_system_prompt: ClassVar[bool] = False
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(source, device, dtype)
@@ -37,11 +40,19 @@ class AudioLLM(CalledSystem):
     @cached_property
     def packed(self) -> PackedAudioLLM:
         """Made when a job first needs it."""
-        return PackedAudioLLM(self.model, type(self).Encoder(self.model, self.processor))
+        return PackedAudioLLM(self.model, self.Encoder(self.model, self.processor))
 
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:
-        config = super().check(source, config)
+        asked = config
+        if cls.takes_keywords:
+            config = replace(config, task=replace(config.task, keywords=[]))
+            if config.task != TaskConfig():
+                raise UserError(f"{source.name} has only task=asr, with no option but task.keywords")
+        if cls.takes_system_prompt:
+            config = replace(config, model=replace(config.model, system_prompt=None))
+        config = replace(super().check(source, config), task=asked.task, model=asked.model)
+        cls.Call(source, None, source.processor, config).tokens_around_audio()  # refuses a prompt that is unfit
         if config.engine == EngineName.packed and (trait := cls.unsupported_trait(source)):
             raise UserError(f"the packed engine cannot run {source.name}, which has {trait}: use engine=transformers")
         return config

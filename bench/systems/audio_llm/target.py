@@ -1,9 +1,11 @@
 """An encoder and an LLM on the packed engine."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from bench.decoding.audio_prompt import PackedPromptTarget, Prompts
 from bench.decoding.target import Encoded
@@ -40,13 +42,14 @@ class PackedTarget(PackedPromptTarget):
         self._ops = ops
         self._call = call
         self._audio_tokens = network.encoder.token_counts(samples)
+        self._spans = {count: call.audio_span(count) for count in set(self._audio_tokens.tolist())}
         self.max_waiting = self.engine.max_sequences(self.plan) // REFILL
 
     def reserve(self) -> int:
         encoder_frames = max(self.engine.budget.encoder_frames, int(self.frames.max()))
         held = self.engine.max_sequences(self.plan) + int(self.max_waiting)  # a request keeps its audio to the end
         demand = self.demand(
-            self._audio_tokens,
+            np.array([len(self._spans[count]) for count in self._audio_tokens]),
             encoder_values=self._network.encoder.working_values(encoder_frames),
             waiting_values=int(np.sort(self._audio_tokens)[-held:].sum()) * self._network.hidden_size,
         )
@@ -59,6 +62,9 @@ class PackedTarget(PackedPromptTarget):
     def requests(self, encoded: Encoded, members: list[int]) -> list[Request]:
         audio = encoded.states.split(self._audio_tokens[encoded.clips].tolist())
         return [self.request(encoded.clips[member], audio[member]) for member in members]
+
+    def request(self, clip: int, audio: Tensor) -> Request:
+        return replace(super().request(clip, audio), audio_span=self._spans[len(audio)])
 
     def finish(self, generation: Generation, tokens: list[int]) -> Transcript:
         return Transcript(

@@ -32,17 +32,15 @@ def _block(layer: Any) -> EncoderBlock:
 class Encoder(WindowedEncoder):
     """It attends to the silence that fills a clip's last window, but leaves it out of the prompt."""
 
-    def __init__(self, model: Any, processor: Any) -> None:
-        stock = model.model.audio_tower
-        frames = processor.feature_extractor.nb_max_frames // MELS_PER_FRAME
-        encoder = WindowEncoder(
+    def window_encoder(self, stock: Any, extractor: Any) -> WindowEncoder:
+        frames = extractor.nb_max_frames // MELS_PER_FRAME
+        return WindowEncoder(
             convolutions=[Convolution(in_float32(stock.conv1)), Convolution(stock.conv2)],
             blocks=[_block(layer) for layer in stock.layers],
             norm=stock.norm,
             frames=frames,
-            rotation=rotation_table(stock.rotary_emb, frames, model.device),
+            rotation=rotation_table(stock.rotary_emb, frames, self.device),
         )
-        super().__init__(model, processor, encoder)
 
     def token_counts(self, samples: np.ndarray) -> np.ndarray:
         frames = -(-samples // (MELS_PER_FRAME * self.log_mel.hop))

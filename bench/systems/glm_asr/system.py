@@ -32,6 +32,8 @@ class GlmAsr(WindowedAudioLLM):
     @classmethod
     def unsupported_trait(cls, source: Source) -> str | None:
         encoder = source.config.audio_config
+        if encoder.model_type != "glmasr_encoder":
+            return f"a {encoder.model_type}"
         if encoder.num_key_value_heads != encoder.num_attention_heads:
             return "grouped keys in its encoder"
         return super().unsupported_trait(source)

@@ -1,12 +1,11 @@
 """Qwen3-ASR, on either engine."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bench.config.run import RunConfig, TaskConfig
+from bench.config.run import RunConfig
 from bench.errors import UserError
 from bench.systems.audio_llm.call import AudioLLMCall
 from bench.systems.audio_llm.system import AudioLLM
@@ -43,8 +42,6 @@ class Call(AudioLLMCall):
             )
         if "Qwen3ASRForTokenClassification" in (source.config.architectures or ()):
             raise UserError(f"{source.name} is a forced aligner, which does not transcribe")
-        if (context := _context(config)) and source.processor.audio_token in context:
-            raise UserError(f"leave {source.processor.audio_token} out of task.keywords and model.system_prompt")
         super().check(source, config)
 
     def inputs(self, waves: list[np.ndarray]) -> Any:
@@ -66,11 +63,5 @@ class Qwen3ASR(AudioLLM):
 
     Call = Call
     Encoder = Encoder
-
-    @classmethod
-    def check(cls, source: Source, config: RunConfig) -> RunConfig:
-        if replace(config.task, keywords=[]) != TaskConfig():
-            raise UserError(f"{source.name} takes no prompt but task.keywords and model.system_prompt: use task=asr")
-        cls.Call.check(source, config)
-        bare = replace(config, task=TaskConfig(), model=replace(config.model, system_prompt=None))
-        return replace(super().check(source, bare), task=config.task, model=config.model)
+    takes_keywords = True
+    takes_system_prompt = True

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from bench.layers.window_encoder import WindowEncoder
 from bench.records import SAMPLE_RATE
 from bench.systems.audio_llm.call import AudioLLMCall
-from bench.systems.audio_llm.encoder import WindowedEncoder, in_float32
+from bench.systems.audio_llm.encoder import WindowedEncoder
 from bench.systems.audio_llm.system import WindowedAudioLLM
 from bench.systems.source import Source
 
@@ -35,10 +34,6 @@ class Call(AudioLLMCall):
 
 class Encoder(WindowedEncoder):
     """The silence that fills a clip's last window is part of the prompt."""
-
-    def __init__(self, model: Any, processor: Any) -> None:
-        stock = model.model.audio_tower
-        super().__init__(model, processor, WindowEncoder.like_whisper(stock, in_float32(stock.conv1)))
 
     def token_counts(self, samples: np.ndarray) -> np.ndarray:
         return self.frame_counts(samples) // self.frames_per_token

@@ -20,6 +20,7 @@ from bench.systems.decoders import DecoderSystem
 from bench.systems.languages import AUTO, require_language
 from bench.systems.source import Source
 from bench.systems.stock.extractor import Extractor
+from bench.systems.stock.steering import steering
 from bench.systems.whisper.network import PackedWhisper
 from bench.systems.whisper.packed import PackedTarget
 from bench.systems.whisper.stock import StockWhisper
@@ -27,15 +28,9 @@ from bench.systems.whisper.vocabulary import Vocabulary, generation_settings, ke
 
 PROMPT_TOKENS = 4
 FRAMES_PER_S = 50
-# Settings that would steer stock `generate`, with the values at which they do nothing.
-UNSUPPORTED = {
-    "no_repeat_ngram_size": 0,
-    "min_length": 0,
-    "length_penalty": 1.0,
-    "bad_words_ids": None,
-    "condition_on_prev_tokens": False,
-    "no_speech_threshold": None,
-}
+FOLLOWED = ("suppress_tokens", "begin_suppress_tokens")
+# Settings of Whisper's own that would steer stock `generate`, with the values at which they do nothing.
+UNSUPPORTED = {"condition_on_prev_tokens": False, "no_speech_threshold": None}
 
 
 class Whisper(DecoderSystem):
@@ -68,9 +63,10 @@ class Whisper(DecoderSystem):
         source.require_processor()
         settings = generation_settings(source, source.tokenizer)
         _language(source, Vocabulary.of(settings), config)
-        steering = [key for key, idle in UNSUPPORTED.items() if settings.get(key, idle) != idle]
-        if steering and config.engine == EngineName.packed:
-            raise UserError(f"{source.name} sets {steering[0]} in its generation config: use engine=transformers")
+        ignored = steering(settings, FOLLOWED)
+        ignored += [key for key, idle in UNSUPPORTED.items() if settings.get(key, idle) != idle]
+        if ignored and config.engine == EngineName.packed:
+            raise UserError(f"{source.name} sets {ignored[0]} in its generation config: use engine=transformers")
         positions = source.config.max_target_positions
         keyword_tokens = len(keyword_prompt(config.task.keywords, source.tokenizer))
         if keyword_tokens > positions // 2:

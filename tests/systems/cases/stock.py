@@ -10,7 +10,6 @@ CASES = {
     "multilingual nemotron streaming": Case("nemotron-3.5-asr-streaming", ["", "dataset.language=de"], long_s=8),
     "nemotron transcribe": Case("nemotron-transcribe", SEARCHES, long_s=8),
     "cohere 2": Case("cohere-transcribe-2", SEARCHES, long_s=37),
-    "moss": Case("moss", GREEDY, long_s=31),
     "fun-asr": Case("fun-asr", SEARCHES, long_s=41),
     "omniasr": Case("omniasr-llm", [*SEARCHES, f"{GREEDY[0]} decoding.repetition_penalty=2"], long_s=41),
     "omniasr ctc": Case("omniasr-ctc", long_s=41),

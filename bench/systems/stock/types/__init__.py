@@ -11,7 +11,6 @@ CALLS: dict[str, type[TypeCall]] = {
     "gemma4_unified": chat.Gemma,
     "kyutai_speech_to_text": streaming.Kyutai,
     "moonshine_streaming": encoder_decoders.MoonshineStreaming,
-    "moss_transcribe_diarize": requests.Moss,
     "nemo_speechlm": requests.NemotronTranscribe,
     "omniasr": requests.OmniASR,
     "qwen2_audio": chat.Qwen2Audio,

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from bench.config.run import RunConfig
-from bench.errors import UserError
 from bench.systems.source import Source
 from bench.systems.stock.types.base import LONG_FORM_S, TypeCall, padded_prompts
 
 MULTIMODAL = "AutoModelForMultimodalLM"
 MARKUP_SCALE = 3  # times and speakers take more tokens than the words between them
-MOSS_MARKUP = re.compile(r"\[(S\d+|[\d.:]+)\]")
 OMNI_LANGUAGE = re.compile(r"<\|lang:(\w+_\w+)\|>")
 FUN_FRAME_S = 0.06
 
@@ -58,26 +56,6 @@ class FunASR(Requested):
     @classmethod
     def window_s(cls, source: Source) -> float:
         return int((source.config.audio_config.max_position_embeddings - 1) * FUN_FRAME_S)
-
-
-class Moss(Requested):
-    """MOSS-Transcribe-Diarize, which writes `[start][speaker]words[end]`."""
-
-    auto_class = MULTIMODAL
-    max_clip_s = LONG_FORM_S
-    token_scale = MARKUP_SCALE
-
-    @classmethod
-    def check(cls, source: Source, config: RunConfig) -> None:
-        if getattr(source.config, "auto_map", None):
-            raise UserError(
-                f"{source.name} is saved for its own code: model=moss-transcribe-diarize is transformers' conversion"
-            )
-        super().check(source, config)
-
-    def text(self, tokens: list[int]) -> str:
-        """As on the leaderboard. The processor's own parser would drop a segment that lacks its end time."""
-        return " ".join(MOSS_MARKUP.sub(" ", super().text(tokens)).split())
 
 
 class NemotronTranscribe(Requested):
