@@ -46,5 +46,7 @@ def test_the_benchmark_sets_a_row_beside_the_yardsticks_best(monkeypatch, capsys
     line = next(line for line in capsys.readouterr().out.splitlines() if line.startswith("| short"))
     cells = dict(zip(benchmark.COLUMNS, map(str.strip, line.strip("|").split("|")), strict=True))
     best = max(map(float, cells["Yardstick"].split("/")))
-    assert float(cells["Ratio"][:-1]) == pytest.approx(float(cells["RTFx"]) / best, rel=0.1, abs=0.1)
+    ours, ratio = float(cells["RTFx"]), float(cells["Ratio"][:-1])
+    assert (ratio - 0.05) * (best - 0.5) <= ours + 0.5  # each cell is rounded
+    assert (ratio + 0.05) * (best + 0.5) >= ours - 0.5
     assert cells["WER"] == cells["Float32 WER"] != ""
