@@ -11,11 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_configure():
+def interpret_kernels_without_a_gpu():
     import torch
 
-    if not torch.cuda.is_available():  # Triton reads this when it is first imported, which torch may do
+    if not torch.cuda.is_available():
         os.environ["TRITON_INTERPRET"] = "1"
+
+
+# Triton reads that when it is first imported, which a folder's conftest may cause before any hook runs.
+interpret_kernels_without_a_gpu()
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from bench.records import SAMPLE_RATE, Route, Transcript
+from bench.records import SAMPLE_RATE, Transcript
 from bench.runtime.weights import narrow_block_linears
 from bench.systems.source import Source
-from bench.systems.stock.call import StockCall, without_parentheses
+from bench.systems.stock.call import StockCall, joined_chunks, without_parentheses
 
 MAX_PROMPT_TOKENS = 11
 
@@ -68,7 +68,7 @@ class CanaryCall(StockCall):
 
     def joined(self, answers: list[Transcript]) -> Transcript:
         """A clip's transcript from its chunks' answers."""
-        return answers[0]
+        return joined_chunks(answers, [(0, index) for index in range(len(answers))], self.language)[0]
 
 
 class CohereCall(CanaryCall):
@@ -98,19 +98,8 @@ class CohereCall(CanaryCall):
             return [wave]
         return [chunk.numpy() for chunk in extractor._split_audio_chunks_energy(torch.tensor(wave))]
 
-    def joined(self, answers: list[Transcript]) -> Transcript:
-        from transformers.models.cohere_asr.processing_cohere_asr import _NO_SPACE_LANGS
-
-        separator = "" if self.language in _NO_SPACE_LANGS else " "
-        return Transcript(
-            without_parentheses(separator.join(answer.text for answer in answers)),
-            Route.ar,
-            truncated=any(answer.truncated for answer in answers),
-            llm_passes=sum(answer.llm_passes for answer in answers),
-        )
+    def text(self, tokens: list[int]) -> str:
+        return without_parentheses(super().text(tokens))
 
     def transcripts(self, answers: list[Transcript], inputs: Any) -> list[Transcript]:
-        by_clip: dict[int, list[Transcript]] = {}
-        for (clip, _), answer in zip(inputs["audio_chunk_index"], answers, strict=True):
-            by_clip.setdefault(clip, []).append(answer)
-        return list(map(self.joined, by_clip.values()))
+        return joined_chunks(answers, inputs["audio_chunk_index"], self.language)
