@@ -1,10 +1,12 @@
 """Plain values that every layer shares."""
 
+import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 SAMPLE_RATE = 16_000
+LATTICE_KEY = "reference_lists"  # where a row has it, it stands for the row's text
 
 
 class Route(StrEnum):
@@ -23,6 +25,15 @@ ROUTES: tuple[str, ...] = tuple(route.value for route in Route)
 def is_miniature(model: str) -> bool:
     """Whether a model's id or folder names one of the miniatures that ship with the package."""
     return model.rpartition("/")[2].startswith("granite-mini")
+
+
+def lattice_text(value: object) -> str | None:
+    """A reference with alternatives, which is a list of lists of spellings, as JSON. None for any other value."""
+    if not isinstance(value, list):
+        return None
+    if not all(isinstance(slot, list) and all(isinstance(spelling, str) for spelling in slot) for slot in value):
+        return None
+    return json.dumps(value, ensure_ascii=False) if value else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +174,7 @@ class Run:
     decode: str | None = None  # the folder under decodes/ that holds its transcripts and times
     decoded: str | None = None  # when that measurement began; ISO 8601, UTC
     time_estimated: bool = False  # the measurement had a few rows more or fewer
+    parameters: int | None = None  # of the model, without any drafter; None if its family does not tell
     model_path: str | None = None  # of a user's own folder; it tells apart folders with the same last name
     notes: list[str] = field(default_factory=list)  # what a reader of the numbers must know
     wder: float | None = None

@@ -11,6 +11,7 @@ from bench.analysis.settings import SCORING
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring.languages import ENGLISH
+from bench.scoring.suites import find_member
 from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.store.manifests import manifest_stem, parse_manifest_name, read_manifest
 from bench.store.runs import RECORD
@@ -69,6 +70,9 @@ class Manifest:
         if self.result:
             language = self.result.data.language
             return language if language != ENGLISH or self.result.run.config.get("language_named") else None
+        member = find_member(self.dataset)
+        if member and member.language != ENGLISH:
+            return member.language
         match = _LANGUAGE_IN_LABEL.search(self.dataset)
         return (match[1] or match[2]) if match else None
 

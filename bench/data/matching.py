@@ -104,12 +104,12 @@ class Matcher:
             records = self._texts[key] if key else []
             if not in_parts:
                 for record in records[1:]:
-                    if record.text(column) != records[0].text(column):
+                    if record.reference(column) != records[0].reference(column):
                         raise record.error(f"{key!r} was already given another reference")
                 records = records[:1]
             for number, record in enumerate(records):
                 row_id = f"{entry.id or key}-{number:03}" if len(records) > 1 else entry.id
-                yield replace(entry, id=row_id, text=record.text(column), reference=record)
+                yield replace(entry, id=row_id, text=record.reference(column), reference=record)
             if not records:
                 yield entry
 

@@ -30,6 +30,7 @@ from bench.data.times import (
     stated_length_s,
 )
 from bench.errors import UserError
+from bench.records import LATTICE_KEY
 from bench.text import without_secrets
 
 CHECKED_LENGTHS = 3  # rows whose stated length is held against their file
@@ -62,9 +63,12 @@ class EntryReader:
         self._references_path = references_path(config, split)
         self._words = "words" in present
         self._text = None
-        words_suffice = self._words and not config.text_column and not first_present(columns.TEXT, present)
+        self._lattice = None
+        names = (*columns.TEXT, LATTICE_KEY)
+        words_suffice = self._words and not config.text_column and not first_present(names, present)
         if not self._references_path and not words_suffice:
-            self._text = require("text", config.text_column, columns.TEXT, present, owner)
+            self._text = require("text", config.text_column, names, present, owner)
+            self._lattice = None if config.text_column else first_present([LATTICE_KEY], present)
         self._speaker = first_present(columns.SPEAKER, present)
         if config.speaker_column:
             self._speaker = require("speaker", config.speaker_column, (), present, owner)
@@ -129,7 +133,7 @@ class EntryReader:
     def _records(self) -> Iterator[Record]:
         table = self._split.table
         wanted = [self._audio, self._text, self._speaker, self._id, self._length, self._channel, *self._times.names]
-        wanted += ["words", "parent_id", "chunk_index"]
+        wanted += [self._lattice, "words", "parent_id", "chunk_index"]
         return table.records([column for column in wanted if column and column in table.columns])
 
     def _entry(self, position: int, record: Record) -> Entry:
@@ -138,7 +142,8 @@ class EntryReader:
         entry.id = posixpath.basename(name) if self._split.hub_style else name or _public(entry.audio) or ""
         if self._words and not self._references_path:
             entry.words = record.words()
-        entry.text = record.text(self._text) if self._text else " ".join(word.word for word in entry.words or ())
+        text = self._lattice if record.cells.get(self._lattice or "") else self._text
+        entry.text = record.reference(text) if text else " ".join(word.word for word in entry.words or ())
         entry.duration_s = stated_length_s(record, self._length)
         if self._pattern and (found := self._pattern.search(name)):
             entry.speaker = found[found.lastindex or 0]

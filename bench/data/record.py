@@ -8,7 +8,7 @@ from typing import Any
 from bench.data import columns
 from bench.data.columns import first_present, shown
 from bench.errors import UserError
-from bench.records import Word
+from bench.records import Word, lattice_text
 from bench.text import without_secrets
 
 CLOCK = re.compile(r"(?:0 days )?(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
@@ -64,6 +64,11 @@ class Record:
         if text in NO_VALUE:
             raise self.error(f"{column!r} is {text}, not text; write the words, or leave it empty")
         return text
+
+    def reference(self, column: str) -> str:
+        """As `text`, but a list of lists of accepted spellings is read too, as its JSON."""
+        lattice = lattice_text(self.cells.get(column))
+        return lattice if lattice is not None and is_unicode(lattice) else self.text(column)
 
     def _string(self, column: str) -> str:
         value = self.cells.get(column)

@@ -84,6 +84,7 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         decode=decoded.measurement.name,
         decoded=decoded.measurement.created,
         time_estimated=bool(decoded.left_out or decoded.untimed),
+        parameters=max(window.parameters for window in windows) or None,
         model_path=str(job.model.path) if job.model.path else None,
         notes=[*model_notes(job), *implausible, *row_notes(rows), *_notes(job, decoded, rows)],
     )

@@ -246,6 +246,7 @@ class Sweep:
                     window.untimed_s["load"] = self._load_s
                     self._load_s = 0.0
                     window.worker = self.workers.rank
+                    window.parameters = int(system.parameters)
                     yield window
         finally:
             system.release()

@@ -45,6 +45,7 @@ class Window:
     shrunk: bool = False  # memory ran out, and the batch was halved
     waited_s: float = 0.0  # for a core, in all repeats
     worker: int = 0
+    parameters: int = 0  # of the model
     notes: list[str] = field(default_factory=list)  # the loaded models' own
 
     @property

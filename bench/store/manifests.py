@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import UserError
-from bench.records import Row
+from bench.records import LATTICE_KEY, Row, lattice_text
 from bench.store.files import write_atomically
 
 SUFFIXES = (".jsonl", ".jsonl.gz")
@@ -96,10 +96,12 @@ def _row(stored: Any, position: int) -> Row:
     if not isinstance(stored, dict):
         raise ValueError("a row must be a JSON object, with text and pred_text")
     if not _KNOWN_KEYS.issuperset(stored):
+        if lattice := stored.get(LATTICE_KEY):
+            stored["text"] = lattice
         stored = {key: value for key, value in stored.items() if key in _KNOWN_KEYS}
     hypothesis = stored["pred_text"]
     stored["pred_text"] = "" if hypothesis is None else _text(hypothesis, "pred_text")
-    stored["text"] = _text(stored["text"], "text")
+    stored["text"] = _reference(stored["text"])
     name = stored.get("audio_filepath")
     stored["audio_filepath"] = f"sample_{position}" if name in (None, "") else str(name)
     stored["duration"] = _amount(stored.get("duration"), "duration")
@@ -115,6 +117,11 @@ def _row(stored: Any, position: int) -> Row:
         row.chunk_index = _whole(row.chunk_index, "chunk_index")
         row.chunk_count = None if row.chunk_count is None else _whole(row.chunk_count, "chunk_count")
     return row
+
+
+def _reference(value: Any) -> str:
+    lattice = lattice_text(value)
+    return _text(value, "text") if lattice is None else lattice
 
 
 def _text(value: Any, key: str) -> str:

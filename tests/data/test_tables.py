@@ -85,3 +85,16 @@ def test_a_bad_row_is_named(files, monkeypatch, name, content, message):
     with pytest.raises(UserError, match=message) as caught:
         files.open(files.write(name, content))
     assert name in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_a_reference_with_alternatives_is_read_as_its_json(files):
+    slots = [["100", "एक सौ"], ["रुपये"]]
+    as_json = '[["100", "एक सौ"], ["रुपये"]]'
+    rows = files.rows(2)
+    beside = files.parquet("a.parquet", [rows[0] | {"reference_lists": slots}, rows[1] | {"reference_lists": None}])
+    assert files.texts(beside) == [as_json, "t 1"]
+    assert files.texts(beside, text_column="text") == ["t 0", "t 1"]
+    assert files.texts(files.parquet("b.parquet", [rows[0] | {"lattice": slots}]), text_column="lattice") == [as_json]
+    assert files.texts(files.jsonl("m.jsonl", [{"audio": "a.wav", "text": slots}])) == [as_json]
+    with pytest.raises(UserError, match="'text' is not text"):
+        files.texts(files.jsonl("m.jsonl", [{"audio": "a.wav", "text": ["a", "b"]}]))

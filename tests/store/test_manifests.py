@@ -87,3 +87,13 @@ def test_names_keep_the_model_and_split(model):
     path = Path("MODEL_runs") / (manifest_name(model, "x_librispeech_test.clean") + ".gz")
     assert parse_manifest_name(path) == (model, "x_librispeech_test.clean")
     assert parse_manifest_name(path.with_name("preds.jsonl")) is None
+
+
+def test_a_reference_with_alternatives_is_read_as_its_json(path):
+    lattice = '[["100", "एक सौ"], ["रुपये"]]'
+    lines = [
+        f'{{"text": {lattice}, "pred_text": ""}}',
+        f'{{"text": "x", "reference_lists": {lattice}, "pred_text": ""}}',
+    ]
+    path.write_text("\n".join(lines), encoding="utf-8")
+    assert [row.text for row in read_manifest(path)] == [lattice, lattice]
