@@ -5,15 +5,22 @@ Most sentences need few of the steps, so each costly step runs only if a word th
 
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
+from itertools import groupby
+from typing import TypeVar
 
 from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishSpellingNormalizer
 
 from normalizer import numbers, tables
-from normalizer.text import AUGUST, MARCH, known_version, spoken_text
+from normalizer.folding import fold_english
+from normalizer.text import MARCH, NOVEMBER, NOVEMBER_FOLDED, OCTOBER, known_version, spoken_text
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _SPACE_BEFORE_APOSTROPHE = re.compile(r"(?<!\s)\s+'")
+_FULL_HOUR = re.compile(r"\b(\d{1,2}):00\b")
+_LONG_OH = re.compile(r"\b(?:o+h+|o{3,})\b")
 _DIGIT_COMMA = re.compile(r"(\d),(\d)")
 _FULL_STOP = re.compile(r"\.([^0-9]|$)")
 _SINGLE_CHARACTERS = re.compile(r"(?: [^\W_](?!\S)){2,}")
@@ -26,12 +33,13 @@ _SPACES = re.compile(r"\s+")
 class EnglishTextNormalizer:
     """Called on a text, gives the leaderboard's output byte for byte, with any space it leaves at an end."""
 
-    def __init__(self, version: str = AUGUST) -> None:
+    def __init__(self, version: str = NOVEMBER) -> None:
         self.version = known_version(version)
         march = version == MARCH
+        self._since_october = version >= OCTOBER
         fillers = tables.WHISPER_FILLERS + (() if march else tables.LATER_FILLERS)
         titles = {short: f"{title} " for short, title in tables.TITLES.items()}
-        self._fillers = _Phrases(dict.fromkeys(fillers, ""))
+        self._fillers = _Fillers(_filler_shapes() if self._since_october else _any_of(fillers))
         slang = {short: words for short, words in tables.CONTRACTIONS.items() if "'" not in short}
         self._short_forms = _Phrases(slang | titles)
         self._apostrophe_rules = [
@@ -39,26 +47,30 @@ class EnglishTextNormalizer:
             for short, words in tables.CONTRACTIONS.items()
             if short not in slang
         ] + [_ending_rule(ending, words, march) for ending, words in tables.ENDINGS.items()]
-        self._only_words = _Characters(partial(re.sub, r"\W", " "))
-        self._no_symbols = _Characters(partial(remove_symbols_and_diacritics, keep=".%$¢€£"))
+        self._only_words: _Memo[int, str] = _Memo(lambda code: re.sub(r"\W", " ", chr(code)))
+        self._no_symbols: _Memo[int, str] = _Memo(lambda code: remove_symbols_and_diacritics(chr(code), keep=".%$¢€£"))
         self._compounds = None if march else _Phrases(tables.COMPOUNDS)
         self._spellings = spelling_map(version) | ({} if march else name_map())
 
     def __call__(self, text: str) -> str:
         """The normalized text."""
+        if self.version == NOVEMBER_FOLDED:
+            text = fold_english(text)
         text = self._expand(spoken_text(text, self.version))
         if "," in text:
             text = _DIGIT_COMMA.sub(_without_comma, text)
         if "." in text:
             text = _FULL_STOP.sub(_space_for_symbol, text)
         text = text.translate(self._no_symbols)
+        if self._since_october and ("ooh" in text or "ohh" in text or "ooo" in text):
+            text = _LONG_OH.sub("oh", text)
 
         words = text.split()
         only_letters = "".join(words).isalpha()
         if self._compounds and not (only_letters and self._compounds.triggers.isdisjoint(words)):
             words = self._compounds.replace(text).split()
         if not (only_letters and numbers.TRIGGERS.isdisjoint(words)):
-            words = numbers.normalize_numbers(words)
+            words = numbers.normalize_numbers(words, oh_is_word=self._since_october)
         text = " ".join(map(self._spellings.get, words, words))
         if self.version != MARCH:
             text = _SINGLE_CHARACTERS.sub(_join_spelled, f" {text}")[1:]
@@ -70,10 +82,12 @@ class EnglishTextNormalizer:
     def _expand(self, text: str) -> str:
         """Delete fillers, and write out contractions and titles."""
         words = text.translate(self._only_words).split()
-        if not self._fillers.triggers.isdisjoint(words):
-            text = self._fillers.replace(text)
+        if self._fillers.any_among(words):
+            text = self._fillers.delete(text)
         if "'" in text:
             text = _SPACE_BEFORE_APOSTROPHE.sub("'", text)
+        if self._since_october and ":00" in text:
+            text = _FULL_HOUR.sub(r"\1", text)
         if not self._short_forms.triggers.isdisjoint(words):
             text = self._short_forms.replace(text)
         if "'" in text:
@@ -95,14 +109,28 @@ def name_map() -> dict[str, str]:
     return {variant: name for name, *variants in groups for variant in variants}
 
 
-class _Characters(dict[int, str]):
-    """A table for `str.translate` that applies a rule once to each character that it meets."""
+class _Memo(dict[Key, Value]):
+    """A table, such as one for `str.translate`, that applies a rule once to each key that it meets."""
 
-    def __init__(self, rule: Callable[[str], str]) -> None:
+    def __init__(self, rule: Callable[[Key], Value]) -> None:
         self._rule = rule
 
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, self._rule(chr(code)))
+    def __missing__(self, key: Key) -> Value:
+        return self.setdefault(key, self._rule(key))
+
+
+class _Fillers:
+    """Finds and deletes the words that a pattern matches."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = re.compile(rf"\b{pattern}\b")
+        self._is_filler: _Memo[str, bool] = _Memo(lambda word: bool(self._pattern.fullmatch(word)))
+
+    def any_among(self, words: list[str]) -> bool:
+        return any(map(self._is_filler.__getitem__, words))
+
+    def delete(self, text: str) -> str:
+        return self._pattern.sub("", text)
 
 
 class _Phrases:
@@ -119,6 +147,13 @@ class _Phrases:
 
 def _any_of(phrases: Iterable[str]) -> str:
     return "(" + "|".join(phrases).replace(" ", r"\s+") + ")"
+
+
+def _filler_shapes() -> str:
+    shapes = [
+        "".join(f"{letter}{{{len(list(run))},}}" for letter, run in groupby(shape)) for shape in tables.FILLER_SHAPES
+    ]
+    return _any_of(["ah-ha", *shapes, "u+h+u+[hm]*", *tables.EXACT_FILLERS])
 
 
 def _ending_rule(ending: str, words: str, march: bool) -> tuple[str, re.Pattern[str], str]:

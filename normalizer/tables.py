@@ -8,6 +8,37 @@ WHISPER_FILLERS = ("hmm", "mm", "mhm", "mmm", "uh", "um")
 LATER_FILLERS = (
     "ah", "aha", "ahh", "ahm", "eh", "ehehe", "em", "hm", "huh", "hum", "mhum", "uhm", "umm", "uhuh",
 )  # fmt: skip
+# From October 2026. In a shape, each letter stands for one or more of itself.
+FILLER_SHAPES = (
+    "ah", "ahm", "aha", "eh", "ehm", "em", "er", "erm", "hah", "heh", "hm", "huh", "mm", "mh", "mhm", "tsk", "ugh",
+    "uh", "uhm", "uhu", "um", "umh",
+)  # fmt: skip
+EXACT_FILLERS = ("ahem", "eheh", "ehehe", "ehr", "hmmph", "hum", "hunh", "mhum", "mmkay")
+
+# From November 2026, only these are deleted with their brackets.
+TAGS = """
+&nbsp;__&nbsp;; /span; __; affirmative; applause; asr_text; atypical pronunciation; audience applauding;
+audience member; audio beep; audio cuts; audio cuts off; audio cuts out; audio drops; audio glitch; audio glitching;
+audio muted; audio out; audio removal; audio skips; background noise; beep; beeping; blank_audio; bleep; both laugh;
+both laughing; buzzer; buzzing; censored; cheering; choppy tape; chuckle; chuckles; clapping; clear_throat;
+clears throat; click; cough; coughing; coughs; creole language; crosstalk; crosstalking; crowd cheering; crying;
+end of audio; environmental sounds; exhales; expletive; foreign; foreign language; foreign language spoken;
+french language; gasps; gentle music; hard speech; hard to understand because of chewing; human sounds; humming;
+i don't know intonation; inaudible; indistinct; inhales; instrumental music; interposing voices;
+interrupted by engine revving; interviewer; intro jingle; intro music; korean interpretation; korean translation;
+laugh; laughing; laughing while speaking; laughing while talking; laughs; laughter; lip smacks; lips smack; lyric;
+makes rewind noise; mic distortion; mic feedback; mocking voice; mouthful of food; music; music playing; musik;
+musique; muted; name unclear; no audio; noise; nonstandard pronunciation; notification sound; on hold music;
+on-hold music; outro jingle; outro music; overlapping laugh; paper rustling; pause; pen clicking; phone beeping;
+phone beeps; phone buzzes; phone buzzing; phone ringing; phone rings; phone vibrates; phone vibrating;
+polish language; pronounced seen; racket in background; really quietly; redacted; reporter; rires; risas; risate;
+scoffs; sigh; sighs; silence; singing; smacks lips; snapping fingers; sneezes; sniffs; sound; sound effect; span;
+speaking foreign language; speaking in foreign language; speaking korean; speaking native language; speaking polish;
+speaks softly; speech; static; tape distortion; tape distortion?; tape skip; tape skips; tape stops;
+tapping finger on table; unclear; unidentified female speaker; unidentified male speaker; unintelligible;
+unintelligible speech; unk; unknown male speaker; unknown speaker; upbeat music; verbatum; while snapping;
+whispered to baby; whispering to baby; whistles; yawn; yawning?; |endoftext|
+"""
 
 CONTRACTIONS = {
     "won't": "will not",

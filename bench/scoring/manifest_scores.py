@@ -9,11 +9,10 @@ from bench.scoring.alignment import Operation, Step
 from bench.scoring.languages import AUTO
 from bench.scoring.sessions import row_notes, scored_pairs
 from bench.scoring.statistics import wer_interval
-from bench.scoring.wer import Counts, Scorer
+from bench.scoring.wer import Counts, Scorer, Unit
 from bench.text import some_of
-from normalizer.text import FOLDED
-
-_UNSPACED_LANGUAGES = ("ja", "km", "lo", "my", "th", "yue", "zh")
+from normalizer.locales import is_unspaced
+from normalizer.text import AUGUST_FOLDED, NOVEMBER_FOLDED
 
 
 class Timing(NamedTuple):
@@ -88,12 +87,12 @@ def manifest_notes(rows: Sequence[Row], counts: Sequence[Counts], scorer: Scorer
 def _language_notes(rows: Sequence[Row], scorer: Scorer) -> list[str]:
     if scorer.normalized or scorer.english or scorer.language == AUTO:
         return []
-    if scorer.language.partition("_")[0] in _UNSPACED_LANGUAGES:
-        return ["this language is written without spaces, so the WER means little: use --cer"]
-    if scorer.version != FOLDED:
+    if scorer.unit == Unit.word and is_unspaced(scorer.language):
+        return ["this language is written without spaces, so the WER means little: use --unit character"]
+    if scorer.version < AUGUST_FOLDED and not (scorer.rules and scorer.rules.normalizer):
         characters = set(unicodedata.normalize("NFKC", "".join(row.text for row in rows)))
         if any(unicodedata.category(character).startswith("M") for character in characters):
-            return [f"{scorer.version} splits words at their combining marks; {FOLDED} keeps them whole"]
+            return [f"{scorer.version} splits words at their combining marks; {NOVEMBER_FOLDED} keeps them whole"]
     return []
 
 

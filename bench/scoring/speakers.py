@@ -79,7 +79,7 @@ def _by_turn(words: Sequence[Word], scorer: Scorer) -> list[Word]:
     return [
         Word(token, speaker)
         for speaker, turn in groupby(words, lambda word: word.speaker)
-        for token in scorer.normalize(" ".join(word.word for word in turn)).split()
+        for token in scorer.split(" ".join(word.word for word in turn))
     ]
 
 
@@ -87,7 +87,7 @@ def _by_word(words: Sequence[Word], scorer: Scorer) -> list[Word]:
     """Normalized one at a time, to keep their times. When `don't` becomes `do not`, only `not` has an end."""
     normalized = []
     for word in words:
-        tokens = scorer.normalize(word.word).split()
+        tokens = scorer.split(word.word)
         normalized += [Word(token) for token in tokens[:-1]]
         normalized += [Word(token, end_s=word.end_s) for token in tokens[-1:]]
     return normalized

@@ -67,8 +67,8 @@ def test_names_are_complete():
     assert (len(name_map()), len(set(name_map().values()))) == (152, 116)
 
 
-def test_the_default_is_august_and_unknown_versions_are_refused():
-    assert EnglishTextNormalizer().version == "2026-08"
+def test_the_default_is_november_and_unknown_versions_are_refused():
+    assert EnglishTextNormalizer().version == "2026-11"
     with pytest.raises(ValueError, match="2026-08-folded"):
         EnglishTextNormalizer("2025")
 

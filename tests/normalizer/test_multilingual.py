@@ -24,11 +24,11 @@ from normalizer.multilingual import join_compounds
     ],
 )
 def test_rules(language, text, expected):
-    assert BasicMultilingualTextNormalizer(language)(text) == expected
+    assert BasicMultilingualTextNormalizer(language, "2026-08")(text) == expected
 
 
-def test_only_the_folded_version_keeps_indic_words_whole():
-    assert len(BasicMultilingualTextNormalizer("hi")("नमस्ते दुनिया").split()) == 5
+def test_of_augusts_versions_only_the_folded_one_keeps_indic_words_whole():
+    assert len(BasicMultilingualTextNormalizer("hi", "2026-08")("नमस्ते दुनिया").split()) == 5
     assert BasicMultilingualTextNormalizer("hi", "2026-08-folded")("नमस्ते दुनिया। ❤️") == "नमस्ते दुनिया"
 
 

@@ -112,13 +112,15 @@ def test_repeated_ids_all_count_and_are_named():
 @pytest.mark.parametrize(
     ("dataset", "version"),
     [
-        ("hf-audio/open-asr-leaderboard", "2026-08"),
-        ("/data/open-asr-leaderboard/", "2026-08"),
-        ("hf-audio-esb-datasets-test-only-sorted_ami_test", "2026-08"),
-        ("ArtificialAnalysis/Earnings22-Cleaned-AA-chunked", "2026-08"),
-        ("bezzam-coraal_ATL_test", "2026-08"),
-        ("~/open-asr-leaderboard/my-calls.csv", "2026-08-folded"),
-        ("bundled:clean", "2026-08-folded"),
+        ("hf-audio/open-asr-leaderboard", "2026-11"),
+        ("/data/open-asr-leaderboard/", "2026-11"),
+        ("hf-audio-esb-datasets-test-only-sorted_ami_test", "2026-11"),
+        ("ArtificialAnalysis/Earnings22-Cleaned-AA-chunked", "2026-11"),
+        ("bezzam-coraal_ATL_test", "2026-11"),
+        ("~/open-asr-leaderboard/my-calls.csv", "2026-11-folded"),
+        ("VoiceArena/Monsoon_hi_test", "2026-11"),
+        ("VoiceArena/MonsoonASR-Open-ASR-leaderboard-hi-IN", "2026-11"),
+        ("bundled:clean", "2026-11-folded"),
     ],
 )
 def test_default_version(dataset, version):
