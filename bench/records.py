@@ -1,6 +1,7 @@
 """Plain values that every layer shares."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -25,6 +26,11 @@ ROUTES: tuple[str, ...] = tuple(route.value for route in Route)
 def is_miniature(model: str) -> bool:
     """Whether a model's id or folder names one of the miniatures that ship with the package."""
     return model.rpartition("/")[2].startswith("granite-mini")
+
+
+def joint_metric(metrics: Iterable[str]) -> str:
+    """What a rate over these runs is called: `CER`, or `WER/CER` where a suite's mean has both."""
+    return "/".join(sorted(set(metrics), key=lambda name: (name != "WER", name))) or "WER"
 
 
 def lattice_text(value: object) -> str | None:
@@ -130,11 +136,16 @@ class Signature:
     drafter_revision: str | None = None
     drafter_code: str | None = None  # a digest of its family's decode path
     runs_on: str | None = None  # what runs the model, where `engine` does not tell
+    unit: str = "word"  # or character
+    rules: str | None = None  # the user's own normalizer and replacements, by their content
 
 
 @dataclass
 class Run:
-    """run.json. Counts are stored; `wer` (percent, two places) and `rtfx` repeat them for other readers."""
+    """run.json. Counts are stored; `wer` (percent, two places) and `rtfx` repeat them for other readers.
+
+    `wer`, `errors` and `words` are in `unit`, and `metric` is what tables call the rate.
+    """
 
     format: int
     name: str  # the folder under runs/
@@ -180,3 +191,9 @@ class Run:
     wder: float | None = None
     cpwer: float | None = None
     aas_ms: float | None = None
+    unit: str = "word"  # or character
+    metric: str = "WER"  # or CER, or OIWER
+    rules: dict[str, Any] | None = None  # the user's own `normalizer`, its `code`, and `replacements` as pairs
+    keyword_recall: float | None = None  # percent of the references' `task.keywords` that were recognized
+    keyword_precision: float | None = None  # percent of those in the transcripts that were said
+    keyword_counts: dict[str, int] | None = None  # said, heard, correct

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result
 from bench.analysis.scores import ManifestScore
-from bench.analysis.settings import SCORING, TASK, Setting
+from bench.analysis.settings import TASK, Setting
 from bench.analysis.suite_scores import suite_scores
 from bench.scoring.suites import Published, Suite
 
@@ -196,7 +196,7 @@ def boards(results: Sequence[Result]) -> list[Board]:
 def _conditions(result: Result) -> tuple[object, ...]:
     run = result.run
     sample_size = run.config.get("max_eval_samples") if run.subset else None
-    return result.setting[SCORING], result.setting[TASK], result.miniature, run.subset, sample_size
+    return result.setting.scoring, run.metric, result.setting[TASK], result.miniature, run.subset, sample_size
 
 
 def _linked(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -1,8 +1,7 @@
 """The regression check: is a candidate less accurate, or slower, than its baseline?"""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,24 +9,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.analysis.lost_text import lost_words
-from bench.analysis.manifests import Manifest
+from bench.analysis.manifests import AskedScoring, Manifest
 from bench.analysis.pairing import pair_up
-from bench.analysis.scores import rescored_rows
-from bench.analysis.settings import CHANGE_NO_FIGURE, HARDWARE, SCORING, TASK, default_values, hashable_values
+from bench.analysis.rescoring import aligner, is_scored_by, obstacle, rules_name, shared_rows
+from bench.analysis.settings import (
+    CHANGE_NO_FIGURE,
+    HARDWARE,
+    RULE_SOURCES,
+    SCORING_KEYS,
+    TASK,
+    default_values,
+    hashable_values,
+)
 from bench.analysis.verdicts import Finding, PairedErrors, Verdict, judge, significance_level
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring.alignment import Operation, Step
 from bench.scoring.manifest_scores import Timing, row_timing
 from bench.scoring.sessions import scored_pairs
+from bench.scoring.spoken import spoken_words
 from bench.scoring.statistics import ALPHA, wer_interval
-from bench.scoring.wer import Scorer, error_rate
-from bench.text import some_of
-from normalizer.text import AUGUST
+from bench.scoring.user_rules import UserRules
+from bench.scoring.wer import Scorer, Unit, error_rate
+from bench.text import counted
 
 ASSUMED_SPREAD = 0.1  # either way, for the time of a run without repeats
 _EXIT_STATUS = {Verdict.fine: 0, Verdict.regressed: 1, Verdict.incomparable: 2}
-_NOT_NAMED = (*CHANGE_NO_FIGURE, "model.id", "dataset.path", "decoding.drafter")  # the signature has the last three
+_IN_SIGNATURE = ("model.id", "dataset.path", "decoding.drafter", *RULE_SOURCES)
+_NOT_NAMED = (*CHANGE_NO_FIGURE, *_IN_SIGNATURE)
 
 
 class Metric(StrEnum):
@@ -49,10 +58,13 @@ class Rules:
     wer_tolerance: float = 0.1  # in points; also for WDER and cpWER
     rtfx_tolerance: float = 10.0  # in percent
     wer_only: bool = False
-    scoring: str | None = None  # rescores both sides
+    scoring: str | None = None  # of both sides; by default the baseline's
     strict: bool = False  # a rise in errors need not be shown to be real
     language: str | None = None  # of both sides
     aas_tolerance: float = 1.0  # in milliseconds
+    unit: str | None = None  # this and the next two are in place of the baseline's
+    normalizer: str | None = None
+    replacements: str | None = None
 
     def tolerance(self, metric: Metric) -> float:
         """The rise in this metric that always passes."""
@@ -163,12 +175,13 @@ class _Rates(NamedTuple):
 
 def compare(baseline: Path, candidate: Path, rules: Rules) -> Comparison:
     """Each path is a manifest, a run or a folder of either."""
-    Scorer(rules.scoring or AUGUST, rules.language, normalized=True)  # refuses bad options
+    own_rules = UserRules.load(normalizer=rules.normalizer, replacements=rules.replacements)
+    asked = AskedScoring(version=rules.scoring, language=rules.language, unit=rules.unit, rules=own_rules)
     pairing = pair_up(baseline, candidate)
     pairs = [Pair(old, new, _differences(old, new)) for old, new in pairing.pairs]
     for pair in pairs:
         try:
-            _measure(pair, rules)
+            _measure(pair, rules, asked)
         except UserError as error:
             pair.problem = str(error)
     level = significance_level([measure.errors for pair in pairs for measure in pair.measures.values()])
@@ -178,60 +191,48 @@ def compare(baseline: Path, candidate: Path, rules: Rules) -> Comparison:
     return Comparison(rules, pairs, pairing.problems, pairing.notes, level)
 
 
-def _measure(pair: Pair, rules: Rules) -> None:
+def _measure(pair: Pair, rules: Rules, asked: AskedScoring) -> None:
     old = pair.baseline
     new = pair.candidate
     before = old.read()
     after = new.read()
-    pair.scorer = scorer = _scorer(old, new, before, after, rules)
-    for run in (side.result.run for side in (old, new) if side.result):
-        before = rescored_rows(run, before, scorer)
-        after = rescored_rows(run, after, scorer)
-    _check_rows(before, after)
-    stored = bool(old.result and _same_rules(old.result.scorer, scorer))
-    pair.measures[Metric.wer], pair.changes = _measure_wer(before, after, scorer, stored)
-    pair.notes += _provenance_notes(pair)
+    pair.scorer = scorer = _scorer(old, new, [*before, *after], asked)
+    pair.notes += _scoring_notes(pair, scorer)
+    before, after, left_out = shared_rows(old, new, before, after, scorer)
+    pair.measures[Metric.wer], pair.changes = _measure_wer(before, after, scorer, stored=is_scored_by(old, scorer))
+    pair.notes += left_out + _provenance_notes(pair)
     if not rules.wer_only:
         _measure_speed(pair, before, after, rules)
     for metric in TASK_METRICS:
         _measure_task(pair, metric, before, after)
 
 
-def _scorer(old: Manifest, new: Manifest, before: list[Row], after: list[Row], rules: Rules) -> Scorer:
-    """A bare manifest has no rules of its own, and takes those of a run on the other side."""
+def _scorer(old: Manifest, new: Manifest, rows: list[Row], asked: AskedScoring) -> Scorer:
+    """The baseline's rules. A bare manifest has none of its own, and takes those of a run on the other side."""
     if old.result and new.result:
-        was = old.result.scorer
-        now = new.result.scorer
-        if was.language != now.language and not rules.language:
-            raise UserError(f"the languages differ, {was.language} and {now.language}: --language L rescores both")
-        if was.version != now.version and not rules.scoring:
-            raise UserError(f"the scoring versions differ, {was.version} and {now.version}: --scoring V rescores both")
+        was = old.result.scorer.language
+        now = new.result.scorer.language
+        if was != now and not asked.language:
+            raise UserError(f"the languages differ, {was} and {now}: --language L rescores both")
     leader = new if new.result and not old.result else old
-    language = rules.language or leader.language or old.language or new.language
-    return leader.scorer([*before, *after], rules.scoring, language, normalized=False)
+    language = asked.language or leader.language or old.language or new.language
+    return leader.scorer(rows, replace(asked, language=language))
 
 
-def _same_rules(one: Scorer, other: Scorer) -> bool:
-    return (one.version, one.language) == (other.version, other.language)
-
-
-def _check_rows(before: Sequence[Row], after: Sequence[Row]) -> None:
-    old = Counter(map(_row_key, before))
-    new = Counter(map(_row_key, after))
-    gone = dict.fromkeys(key[0] for key in old - new)
-    come = dict.fromkeys(key[0] for key in new - old)
-    if not gone and not come:
-        return
-    found = {
-        "only in the baseline": [name for name in gone if name not in come],
-        "only in the candidate": [name for name in come if name not in gone],
-        "with another reference": [name for name in gone if name in come],
-    }
-    raise UserError("the rows differ; " + "; ".join(f"{how}: {some_of(ids)}" for how, ids in found.items() if ids))
-
-
-def _row_key(row: Row) -> tuple[str, str | None, int | None, str]:
-    return row.audio_filepath, row.parent_id, row.chunk_index, row.text
+def _scoring_notes(pair: Pair, scorer: Scorer) -> list[str]:
+    """Which side is scored again. `UserError` if one must be, and cannot."""
+    sides = {"baseline": pair.baseline, "candidate": pair.candidate}
+    if problem := obstacle(scorer):
+        if not all(is_scored_by(side, scorer) for side in sides.values()):
+            raise UserError(f"both sides must be scored under {rules_name(scorer)}, but {problem}")
+        return [f"The errors are those that both runs recorded, and changes are shown by built-in rules: {problem}."]
+    used = rules_name(scorer)
+    whose = "the baseline's " if is_scored_by(pair.baseline, scorer) else ""
+    return [
+        f"The {name} was scored under {rules_name(side.result.scorer)}, and is rescored here under {whose}{used}."
+        for name, side in sides.items()
+        if side.result and rules_name(side.result.scorer) != used
+    ]
 
 
 def _shared_order(row: Row) -> tuple[str, str, float, int]:
@@ -249,21 +250,25 @@ def _measure_wer(
 ) -> tuple[Measure, list[Change]]:
     """With `stored`, the baseline's counts serve for the rows that did not change."""
     units = _units(before)
+    aligning = aligner(scorer)
+    steps_are_counts = aligning is scorer and scorer.metric == "WER"
     was = np.zeros((len(units), 2), int)  # errors and words
     now = np.zeros_like(was)
-    lost = 0
-    regained = 0
+    alignments = []
     changes = []
-    for at, ((row, old_text), (_, new_text)) in enumerate(zip(units, _units(after), strict=True)):
+    for at, ((row, old_text), (new_row, new_text)) in enumerate(zip(units, _units(after), strict=True)):
         if old_text == new_text:
-            was[at] = now[at] = _unchanged_counts(row, old_text, scorer, stored)
+            was[at] = now[at] = _counts(row, old_text, scorer, stored)
             continue
-        old_steps = scorer.align(row.text, old_text)
-        new_steps = scorer.align(row.text, new_text)
-        was[at] = _errors_and_words(old_steps)
-        now[at] = _errors_and_words(new_steps)
-        lost += lost_words(new_steps, old_steps)
-        regained += lost_words(old_steps, new_steps)
+        old_steps = aligning.align(row.text, old_text)
+        new_steps = aligning.align(row.text, new_text)
+        alignments.append((old_steps, new_steps))
+        if steps_are_counts:
+            was[at] = _errors_and_words(old_steps)
+            now[at] = _errors_and_words(new_steps)
+        else:
+            was[at] = _counts(row, old_text, scorer, stored=aligning is not scorer)
+            now[at] = _counts(new_row, new_text, scorer, stored=aligning is not scorer)
         change = Change(
             id=row.parent_id or row.audio_filepath,
             reference=row.text,
@@ -275,13 +280,23 @@ def _measure_wer(
         changes.append(change)
     if not was[:, 1].any():
         raise UserError("the references have no words")
-    groups = [row.group for row, _ in units]
-    errors = PairedErrors(was[:, 0], now[:, 0], words=was[:, 1], groups=groups, lost=lost, regained=regained)
+    word_size = 1.0
+    if scorer.unit == Unit.character:
+        word_size = max(1.0, was[:, 1].sum() / max(1.0, sum(spoken_words(row.text) for row, _ in units)))
+    errors = PairedErrors(
+        baseline=was[:, 0],
+        candidate=now[:, 0],
+        words=was[:, 1],
+        groups=[row.group for row, _ in units],
+        lost=sum(lost_words(new_steps, old_steps, word_size) for old_steps, new_steps in alignments),
+        regained=sum(lost_words(old_steps, new_steps, word_size) for old_steps, new_steps in alignments),
+        word_size=word_size,
+    )
     changes.sort(key=lambda change: change.baseline_errors - change.candidate_errors)
     return Measure(_pooled_wer(was), _pooled_wer(now), errors), changes
 
 
-def _unchanged_counts(row: Row, hypothesis: str, scorer: Scorer, stored: bool) -> tuple[int, int]:
+def _counts(row: Row, hypothesis: str, scorer: Scorer, stored: bool) -> tuple[int, int]:
     if stored and isinstance(row.errors, int) and isinstance(row.ref_words, int):
         return row.errors, row.ref_words
     counts = scorer.count(row.text, hypothesis)
@@ -304,13 +319,21 @@ def _measure_task(pair: Pair, metric: Metric, before: Sequence[Row], after: Sequ
     in_baseline = any(getattr(row, metric) is not None for row in before)
     if not in_baseline or TASK in pair.differences:
         return
-    if SCORING in pair.differences or "language" in pair.differences:
-        raise UserError(f"{metric} was scored by other rules on each side: run both with one scoring and language")
+    if "language" in pair.differences:
+        raise UserError(f"{metric} was scored by another language's rules on each side: run both with one language")
     rows = zip(sorted(before, key=_shared_order), sorted(after, key=_shared_order), strict=True)
     # A row without a figure had no word right, which its WER shows.
     both = [(old, new) for old, new in rows if None not in (getattr(old, metric), getattr(new, metric))]
     if not both:
         raise UserError(f"the baseline has {metric}, and the candidate has not")
+    scored_alike = pair.differences.keys().isdisjoint(SCORING_KEYS)
+    if not scored_alike:  # the same answer has the same figure under the baseline's rules
+        both = [(old, old if old.tagged_text and old.tagged_text == new.tagged_text else new) for old, new in both]
+        if changed := sum(old is not new for old, new in both):
+            pair.notes.append(
+                f"{metric} cannot be rescored, so for the {counted(changed, 'row')} whose answer changed, "
+                "each side's figure is under its own scoring."
+            )
     words = np.array([max(1, len(old.text.split())) for old, _ in both])
     errors = PairedErrors(
         baseline=np.array([getattr(old, metric) for old, _ in both]) * words / 100,
@@ -318,13 +341,14 @@ def _measure_task(pair: Pair, metric: Metric, before: Sequence[Row], after: Sequ
         words=words,
         groups=[old.group for old, _ in both],
     )
-    baseline = _task_figure(pair.baseline, metric, errors.baseline, words)
-    candidate = _task_figure(pair.candidate, metric, errors.candidate, words)
+    baseline = _task_figure(pair.baseline if scored_alike else None, metric, errors.baseline, words)
+    candidate = _task_figure(pair.candidate if scored_alike else None, metric, errors.candidate, words)
     pair.measures[metric] = Measure(baseline, candidate, errors)
 
 
-def _task_figure(manifest: Manifest, metric: Metric, errors: np.ndarray, words: np.ndarray) -> float:
-    recorded = getattr(manifest.result.run, metric) if manifest.result else None
+def _task_figure(manifest: Manifest | None, metric: Metric, errors: np.ndarray, words: np.ndarray) -> float:
+    """The one that this manifest's run recorded, or else that of the rows."""
+    recorded = getattr(manifest.result.run, metric) if manifest and manifest.result else None
     return round(100 * float(errors.sum() / words.sum()), 2) if recorded is None else recorded
 
 

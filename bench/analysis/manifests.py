@@ -3,22 +3,44 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.analysis.results import Result, read_result
-from bench.analysis.settings import SCORING
+from bench.analysis.settings import SCORING_KEYS
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring.languages import ENGLISH
 from bench.scoring.suites import find_member
+from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.store.manifests import manifest_stem, parse_manifest_name, read_manifest
 from bench.store.runs import RECORD
-from normalizer.text import MARCH
+from normalizer.text import AUGUST, MARCH
 
 _LANGUAGE_IN_LABEL = re.compile(r"(?:fleurs|mcv|mls)_([a-z]{2})_|_(de|fr|it|es|pt|nl)_(?:test|dev|validation)$")
 _CASE_OR_PUNCTUATION = re.compile(r"[A-Z,?!']")
+
+
+@dataclass(frozen=True)
+class AskedScoring:
+    """The scoring that a command names. What it leaves None is each manifest's own."""
+
+    version: str | None = None
+    language: str | None = None
+    unit: str | None = None
+    rules: UserRules | None = None
+    normalized: bool = False
+
+    def __post_init__(self) -> None:
+        Scorer(self.version or AUGUST, self.language, normalized=True, unit=self.unit)  # refuses bad options
+
+    def rules_over(self, own: UserRules | None) -> UserRules | None:
+        """A run's own normalizer and replacements, each unless another is asked for."""
+        if not (own and self.rules):
+            return own or self.rules
+        with_normalizer = self.rules if self.rules.normalizer else own
+        return replace(with_normalizer, replacements=self.rules.replacements or own.replacements)
 
 
 @dataclass(frozen=True)
@@ -79,7 +101,14 @@ class Manifest:
     @property
     def setting(self) -> Hashable:
         """Equal for manifests that may be averaged once they are scored alike. Bare ones must share a folder."""
-        return self.result.setting.without(SCORING) if self.result else self.path.parent.resolve()
+        return self.result.setting.without(*SCORING_KEYS) if self.result else self.path.parent.resolve()
+
+    @property
+    def _chosen_unit(self) -> str | None:
+        """None unless its run named a unit, so that another version or language brings its own."""
+        if self.result and self.result.run.config.get("unit", "auto") != "auto":
+            return self.result.run.unit
+        return None
 
     def read(self) -> list[Row]:
         """Its rows. `UserError` if no figure could be right for them."""
@@ -98,13 +127,21 @@ class Manifest:
                 )
         return rows
 
-    def scorer(self, rows: Sequence[Row], version: str | None, language: str | None, normalized: bool) -> Scorer:
-        """The rules for its rows: those given, and else its own. `UserError` if its language must be named."""
+    def scorer(self, rows: Sequence[Row], asked: AskedScoring) -> Scorer:
+        """The rules for its rows: those asked for, and else its own. `UserError` if its language must be named."""
+        version = asked.version
+        normalized = asked.normalized
         if version in (None, MARCH) and not normalized and self.looks_normalized(rows):
             version = MARCH
             normalized = True
-        own_version = self.result.run.signature.scoring if self.result else default_version(self.dataset)
-        scorer = shared_scorer(version or own_version, language or self.language, normalized)
+        own = self.result.scorer if self.result else None
+        scorer = shared_scorer(
+            version or (own.version if own else default_version(self.dataset)),
+            asked.language or self.language,
+            normalized,
+            unit=asked.unit or self._chosen_unit,
+            rules=asked.rules_over(own.rules if own else None),
+        )
         try:
             scorer.check_references((row.text for row in rows), setting="--language ")
         except UserError as error:

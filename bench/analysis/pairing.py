@@ -18,7 +18,9 @@ from bench.analysis.settings import (
     HARDWARE,
     MAX_CLIP,
     MODEL,
+    RULES,
     SCORING,
+    UNIT,
     VERSIONS,
     WEIGHTS,
     Setting,
@@ -114,7 +116,13 @@ def _choice(result: Result) -> _Choice:
 
 def _variant(result: Result) -> Hashable:
     """A folder can hold one choice in several of these, and none stands for another."""
-    return result.data, result.setting[SCORING], result.setting[DTYPE], result.setting[MAX_CLIP]
+    return result.data, result.setting.scoring, result.setting[DTYPE], result.setting[MAX_CLIP]
+
+
+def _only_version_differs(old: Result, new: Result) -> bool:
+    """Another scoring version can choose other rows of the same data."""
+    differences = old.setting.differences(new.setting)
+    return SCORING in differences and {UNIT, RULES, DTYPE, MAX_CLIP}.isdisjoint(differences) and _same_source(old, new)
 
 
 def _same_source(old: Result, new: Result) -> bool:
@@ -127,6 +135,8 @@ def _same_source(old: Result, new: Result) -> bool:
 # From the closest match to the loosest, so that no run takes the candidate that suits another better.
 _MATCHES: tuple[Callable[[Result, Result], bool], ...] = (
     lambda old, new: _variant(old) == _variant(new),
+    lambda old, new: _only_version_differs(old, new) and old.data == new.data,
+    _only_version_differs,
     lambda old, new: old.data == new.data,
     lambda old, new: _same_source(old, new) and old.data.rows_digest == new.data.rows_digest,
     _same_source,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from bench.analysis.grouping import grouped
@@ -13,9 +14,10 @@ from bench.analysis.settings import BEAMS, METHOD, MODEL, VERSIONS, Data, Settin
 from bench.config.choices import Method
 from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Run, is_miniature
+from bench.records import Run, is_miniature, joint_metric
 from bench.scoring.statistics import Difference
 from bench.scoring.suites import find_member
+from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, shared_scorer
 from bench.store.failures import FAILURE, Failure, read_failure
 from bench.store.runs import ASKED, read_run, run_folders
@@ -62,10 +64,15 @@ class Result:
         """Whether its model is the bundled miniature, whose figures say nothing of a real model."""
         return is_miniature(self.run.signature.model)
 
-    @property
+    @cached_property
     def scorer(self) -> Scorer:
-        """The rules that it was scored by."""
-        return shared_scorer(self.run.signature.scoring, self.run.signature.language)
+        """The rules that it was scored by. A normalizer of the user's is only named in them, and never imported."""
+        signature = self.run.signature
+        rules = None
+        if stored := self.run.rules:
+            pairs = tuple((str(old), str(new)) for old, new in stored["replacements"])
+            rules = UserRules(normalizer=stored["normalizer"], replacements=pairs, code=stored["code"])
+        return shared_scorer(signature.scoring, signature.language, unit=signature.unit, rules=rules)
 
     @property
     def speed_up(self) -> float | None:
@@ -139,9 +146,16 @@ def read_result(folder: Path) -> Result:
         )
         # This fails on a value of a wrong type.
         hash((result.manifest_path, result.experiment, result.scorer, result.setting.order, Path(run.model_path or "")))
+        if (run.unit, run.metric) != (result.scorer.unit, result.scorer.metric):
+            raise ValueError("its unit or metric is not that of its signature")
     except (ValueError, TypeError, KeyError, AttributeError, UserError) as error:
         raise UserError(f"{folder} has a damaged run record: {error}") from error
     return result
+
+
+def metric_of(results: Iterable[Result]) -> str:
+    """What these runs' rates are called, such as `WER` or `CER`."""
+    return joint_metric(result.run.metric for result in results)
 
 
 def label_models(results: Sequence[Result]) -> None:
@@ -169,7 +183,8 @@ def _check_figures(run: Run) -> None:
     low, high = run.wer_interval
     figures = [run.wer, low, high, run.rtfx, run.audio_s, run.rows, run.errors, run.words, run.batch_size]
     figures += [run.failed_rows, run.truncated_rows, run.dropped_rows, run.peak_memory_bytes]
-    figures += [figure for figure in (run.wder, run.cpwer, run.aas_ms) if figure is not None]
+    optional = (run.wder, run.cpwer, run.aas_ms, run.keyword_recall, run.keyword_precision)
+    figures += [figure for figure in optional if figure is not None]
     figures += [*run.routes.values(), *run.stage_s.values()]
     if not all(0 <= figure < math.inf for figure in figures):
         raise ValueError("a figure is negative or not finite")

@@ -1,21 +1,25 @@
 """Scoring manifests on disk, ours or any leaderboard runner's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.analysis.grouping import grouped
-from bench.analysis.manifests import Manifest
+from bench.analysis.manifests import AskedScoring, Manifest
+from bench.analysis.rescoring import is_scored_by, obstacle, rules_name
 from bench.analysis.results import Result, label_models, mark_superseded
 from bench.errors import UserError
-from bench.records import Row, Run
+from bench.records import Row
 from bench.scoring.manifest_scores import Timing, WorstRow, manifest_notes, row_timing, rows_interval, worst_rows
 from bench.scoring.suites import find_member
+from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Counts, Scorer
 from bench.store.manifests import NotAManifest, find_manifests, parse_manifest_name
 from bench.store.runs import RECORD
 from bench.text import natural_order, some_of
-from normalizer.text import AUGUST, MARCH
+from normalizer.text import MARCH
+
+_SUBSET_NOTE = "a subset of the data set, so it is left out of suites"
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class ScoreOptions:
     plain: bool = False
     cer: bool = False
     worst: int = 0
+    unit: str | None = None
+    normalizer: str | None = None
+    replacements: str | None = None
 
 
 @dataclass(eq=False)
@@ -63,6 +70,11 @@ class ManifestScore:
         )
 
     @property
+    def standard(self) -> bool:
+        """False under a unit or rules of the user's choice, whose figures are not a leaderboard's."""
+        return self.scorer.unit == self.scorer.default_unit and self.scorer.rules is None
+
+    @property
     def whole(self) -> bool:
         """False for a subset, and for a copy of a published set that has other rows or words than that set."""
         run = self.manifest.result.run if self.manifest.result else None
@@ -87,13 +99,19 @@ class Scores:
 
 def score_paths(paths: Sequence[Path], options: ScoreOptions) -> Scores:
     """Score every manifest at or below these paths. A bad file loses only itself."""
-    Scorer(options.scoring or AUGUST, options.language, normalized=True)  # refuses bad options
+    asked = AskedScoring(
+        version=options.scoring,
+        language=options.language,
+        unit=options.unit,
+        rules=UserRules.load(normalizer=options.normalizer, replacements=options.replacements),
+        normalized=options.normalized,
+    )
     found = Scores()
     for path in _manifest_paths(paths):
         try:
             manifest = Manifest.at(path)
             if _is_of_model(manifest, options.model):
-                found.scores.append(_score(manifest, options))
+                found.scores.append(_score(manifest, asked, options))
         except UserError as error:
             if isinstance(error, NotAManifest) and path not in paths and not parse_manifest_name(path):
                 found.skipped.append(path)
@@ -106,13 +124,6 @@ def score_paths(paths: Sequence[Path], options: ScoreOptions) -> Scores:
     for together in grouped(results, lambda result: result.folder.resolve().parent).values():
         mark_superseded(together)
     return found
-
-
-def rescored_rows(run: Run, rows: list[Row], scorer: Scorer) -> list[Row]:
-    """The rows that a new run under this scorer would have, as far as this run decoded them."""
-    if scorer.version == run.signature.scoring:
-        return rows
-    return [row for row in rows if scorer.keeps(row.text)]
 
 
 def _manifest_paths(paths: Sequence[Path]) -> list[Path]:
@@ -131,15 +142,19 @@ def _is_of_model(manifest: Manifest, model: str | None) -> bool:
     return model.replace("/", "-") == manifest.model.replace("/", "-")
 
 
-def _score(manifest: Manifest, options: ScoreOptions) -> ManifestScore:
+def _score(manifest: Manifest, asked: AskedScoring, options: ScoreOptions) -> ManifestScore:
     rows = manifest.read()
-    scorer = manifest.scorer(rows, options.scoring, options.language, options.normalized)
+    scorer = manifest.scorer(rows, asked)
+    if problem := obstacle(scorer):
+        return _as_recorded(manifest, scorer, options, problem)
     seed = 0
     if manifest.result:
         run = manifest.result.run
         timing: Timing | None = Timing(run.audio_s, run.time_s)
-        notes = _run_notes(run, rows, scorer)
-        rows = rescored_rows(run, rows, scorer)
+        notes = [_SUBSET_NOTE] if run.subset else []
+        if rules_name(scorer) != rules_name(manifest.result.scorer):
+            notes += _rescoring_notes(manifest.result, rows, scorer)
+            rows = [row for row in rows if scorer.keeps(row.text)]
         seed = run.config.get("seed", seed)
     else:
         timing, notes = row_timing(rows)
@@ -159,7 +174,7 @@ def _score(manifest: Manifest, options: ScoreOptions) -> ManifestScore:
         timing=timing,
         notes=notes + manifest_notes(rows, counts, scorer),
     )
-    if options.plain:
+    if options.plain and scorer.metric == "WER":
         score.plain_wer = sum(scorer.count_rows(rows, scorer.count_plain), Counts()).wer
     if options.cer:
         score.cer = sum(scorer.count_rows(rows, scorer.count_characters), Counts()).wer
@@ -168,17 +183,23 @@ def _score(manifest: Manifest, options: ScoreOptions) -> ManifestScore:
     return score
 
 
-def _run_notes(run: Run, rows: list[Row], scorer: Scorer) -> list[str]:
+def _as_recorded(manifest: Manifest, scorer: Scorer, options: ScoreOptions, problem: str) -> ManifestScore:
+    """For rules that cannot be applied here: a run's own figures, if nothing more is asked for."""
+    more = options.plain or options.cer or options.worst > 0 or options.normalized
+    if manifest.result is None or more or not is_scored_by(manifest, scorer):
+        raise UserError(f"{manifest.path}: {problem}")
+    notes = [_SUBSET_NOTE] if manifest.result.run.subset else []
+    notes.append(f"the figures are those that the run recorded, as it cannot be scored again: {problem}")
+    return replace(ManifestScore.stored(manifest.result), notes=notes)
+
+
+def _rescoring_notes(result: Result, rows: list[Row], scorer: Scorer) -> list[str]:
     notes = []
-    if run.subset:
-        notes.append("a subset of the data set, so it is left out of suites")
-    if scorer.version == run.signature.scoring:
-        return notes
-    if run.dropped_rows:
+    if result.run.dropped_rows:
         notes.append(
-            f"{run.dropped_rows:,} rows that {run.signature.scoring} drops were never decoded; "
-            f"a new run under {scorer.version} may keep some of them"
+            f"{result.run.dropped_rows:,} rows that {rules_name(result.scorer)} drops were never decoded; "
+            f"a new run under {rules_name(scorer)} may keep some of them"
         )
     if dropped := [row.audio_filepath for row in rows if not scorer.keeps(row.text)]:
-        notes.append(f"rows that {scorer.version} drops are left out: {some_of(dropped)}")
+        notes.append(f"rows that {rules_name(scorer)} drops are left out: {some_of(dropped)}")
     return notes

@@ -29,6 +29,8 @@ DTYPE = "dtype"
 ENGINE = "engine"
 RUNS_ON = "runs_on"
 SCORING = "scoring"
+UNIT = "unit"
+RULES = "rules"
 CODE = "code"
 LIBRARIES = "libraries"
 DRAFTER_REVISION = "drafter_revision"
@@ -38,14 +40,18 @@ DRAFTER_KEYS = (DRAFTER, DRAFTER_REVISION, DRAFTER_CODE)
 # A run under other versions repeats an experiment, and takes the place of the earlier run.
 VERSIONS = (CODE, DRAFTER_CODE, LIBRARIES, RUNS_ON)
 WEIGHTS = (REVISION, DRAFTER_REVISION)
+SCORING_KEYS = (SCORING, UNIT, RULES)
+RULE_SOURCES = ("normalizer", "replacements")  # the signature knows them by their content
 # What `compare` is there to check the effect of, so that it pairs runs across these.
-ENVIRONMENT = (*WEIGHTS, HARDWARE, DTYPE, SCORING, *VERSIONS)
+ENVIRONMENT = (*WEIGHTS, HARDWARE, DTYPE, *SCORING_KEYS, *VERSIONS)
 
 _CHOOSE_ROWS = ("dataset", "max_eval_samples", "sample", "seed", "streaming")
 _IN_SIGNATURE = (
     "device",
     DTYPE,
     SCORING,
+    UNIT,
+    *RULE_SOURCES,
     "model.id",
     "model.revision",
     "model.url",
@@ -128,6 +134,11 @@ class Setting:
     def differences(self, other: "Setting") -> list[str]:
         """The keys whose values differ."""
         return [key for key in dict.fromkeys([*self, *other]) if self[key] != other[key]]
+
+    @property
+    def scoring(self) -> tuple[str, str, str]:
+        """Equal for runs that were scored by the same version, unit and rules of the user's."""
+        return self[SCORING], self[UNIT], self[RULES] or ""
 
     def reads(self, key: str) -> bool:
         """False for a key that has no effect on this setting's method."""

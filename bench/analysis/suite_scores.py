@@ -72,7 +72,7 @@ def _may_join(score: ManifestScore) -> bool:
     result = score.manifest.result
     if result and (result.run.subset or not result.current or result.setting[TASK] != Task.asr):
         return False
-    return score.counts.words > 0
+    return score.standard and score.counts.words > 0
 
 
 def _fitting_suites(scores: list[ManifestScore]) -> Iterator[SuiteScore]:

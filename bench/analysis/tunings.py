@@ -10,7 +10,7 @@ import pandas as pd
 
 from bench.analysis.model_labels import Checkpoint, model_labels
 from bench.analysis.results import Result
-from bench.analysis.settings import DRAFTER, GATE, HARDWARE, MODEL, SCORING
+from bench.analysis.settings import DRAFTER, GATE, HARDWARE, MODEL, RULES, SCORING
 from bench.errors import UserError
 from bench.store.files import read_record
 from bench.store.tunings import FORMAT, GRID, RECORD
@@ -32,6 +32,7 @@ class StoredTuning:
     cells: pd.DataFrame  # a row for each pair of thresholds
     runs: list[str]  # the names of those that confirmed it
     tuned_on_same_rows: bool  # the thresholds were chosen on some of the rows that those runs are scored on
+    metric: str = "WER"  # what the grid's `wer` is called
 
 
 def read_tunings(tune_dir: Path) -> tuple[list[StoredTuning], list[str]]:
@@ -53,7 +54,8 @@ def note_tuned_runs(results: Sequence[Result], tunings: Sequence[StoredTuning]) 
     names = {name for tuning in tunings if tuning.tuned_on_same_rows for name in tuning.runs}
     for result in results:
         if result.name in names and result.setting[GATE] is not None:
-            result.run.notes.append("A tuning chose these thresholds on half of these rows; it has the held-out WER.")
+            note = f"A tuning chose these thresholds on half of these rows; it has the held-out {result.run.metric}."
+            result.run.notes.append(note)
 
 
 def _read_tuning(folder: Path) -> StoredTuning:
@@ -65,6 +67,8 @@ def _read_tuning(folder: Path) -> StoredTuning:
     signature = {key: str(facts[key]) for key in (MODEL, HARDWARE, SCORING)}
     if drafter := facts.get("drafter") or facts.get("decoding", {}).get("drafter"):
         signature[DRAFTER] = str(drafter)
+    if rules := facts.get(RULES):
+        signature[RULES] = str(rules)
     return StoredTuning(
         name=folder.name,
         label=str(facts["label"]),
@@ -75,6 +79,7 @@ def _read_tuning(folder: Path) -> StoredTuning:
         cells=cells.drop_duplicates(THRESHOLDS),
         runs=list(map(str, facts.get("runs", []))),
         tuned_on_same_rows=_tuned_on_same_rows(facts),
+        metric=str(facts.get("metric", "WER")),
     )
 
 

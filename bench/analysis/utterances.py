@@ -8,15 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from bench.analysis.grouping import evenly
+from bench.analysis.rescoring import aligner
 from bench.analysis.results import Result
 from bench.analysis.rows import counts_of, read_rows
 from bench.records import Row
 from bench.scoring.alignment import Operation, Step
+from bench.scoring.lattices import plain_reference
 from bench.scoring.sessions import scored_pairs
-from bench.scoring.wer import Scorer
+from bench.scoring.wer import Scorer, Unit
 
 LISTED = 15
 LONGEST_WORDS = 300  # a longer text is aligned only this far, since alignment takes quadratic time
+LONGEST_CHARACTERS = 1000  # the same where characters are counted
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,17 @@ class Details:
     aligned_rows: int  # how many of those the confusions come from
     departures: list[Departure]
     departed: Counter[str]  # by route, of all rows
+    own_rules: bool = True  # the texts are normalized as they were for the run's counts
 
 
 def word_diff(scorer: Scorer, before: str, after: str, compounds: bool = False) -> Diff:
     """With `compounds`, a word that is only split or joined counts as changed."""
-    old = before.split()
-    new = after.split()
-    cut = max(len(old), len(new)) > LONGEST_WORDS
-    steps = scorer.align(" ".join(old[:LONGEST_WORDS]), " ".join(new[:LONGEST_WORDS]))
+    by_characters = scorer.unit == Unit.character
+    old = _beginning(before, by_characters)
+    new = _beginning(after, by_characters)
+    cut = (old, new) != (before, after)
+    steps = scorer.align(old, new)
+    space = "" if by_characters else " "
     if cut:  # what follows the last match comes of cutting
         steps = steps[: max((at + 1 for at, step in enumerate(steps) if step[0] == Operation.equal), default=LISTED)]
     joined: list[Step] = []
@@ -74,14 +80,24 @@ def word_diff(scorer: Scorer, before: str, after: str, compounds: bool = False) 
         if compounds and step[0] == Operation.equal and step[1] != step[2]:
             step = (Operation.substitute, step[1], step[2])
         if joined and step[0] == joined[-1][0] == Operation.equal:
-            words = f"{joined.pop()[1]} {step[1]}"
+            words = f"{joined.pop()[1]}{space}{step[1]}"
             step = (Operation.equal, words, words)
         joined.append(step)
     return Diff(joined, cut)
 
 
+def _beginning(text: str, by_characters: bool) -> str:
+    """As much as is aligned: the text itself unless it is too long."""
+    plain = plain_reference(text)
+    if by_characters:
+        return plain[:LONGEST_CHARACTERS] if len(plain) > LONGEST_CHARACTERS else text
+    words = plain.split()
+    return " ".join(words[:LONGEST_WORDS]) if len(words) > LONGEST_WORDS else text
+
+
 def details(result: Result, budget_words: int) -> Details:
     """Confusions are counted on as many wrong rows as have about `budget_words` words."""
+    scorer = aligner(result.scorer)
     table = read_rows(result)
     in_session = table["parent_id"].is_valid().to_numpy()
     rows = _rows(table, np.flatnonzero((counts_of(table, "errors") > 0) | in_session))
@@ -89,19 +105,20 @@ def details(result: Result, budget_words: int) -> Details:
     worst = sorted(wrong, key=lambda pair: -(pair[0].errors or 0))[:LISTED]
     words = sum(min(row.ref_words or 1, LONGEST_WORDS) for row, _, _ in wrong)
     sample = evenly(wrong, max(1, len(wrong) * budget_words // max(words, 1)))
-    steps = (step for _, said, heard in sample for step in word_diff(result.scorer, said, heard).steps)
-    departures, departed = _departures(result, table)
+    steps = (step for _, said, heard in sample for step in word_diff(scorer, said, heard).steps)
+    departures, departed = _departures(result, table, scorer)
     return Details(
-        worst=[Mistake(row, word_diff(result.scorer, said, heard)) for row, said, heard in worst],
+        worst=[Mistake(row, word_diff(scorer, said, heard)) for row, said, heard in worst],
         confusions=Counter(step for step in steps if step[0] != Operation.equal).most_common(LISTED),
         wrong_rows=len(wrong),
         aligned_rows=len(sample),
         departures=departures,
         departed=departed,
+        own_rules=scorer is result.scorer,
     )
 
 
-def _departures(result: Result, table: pa.Table) -> tuple[list[Departure], Counter[str]]:
+def _departures(result: Result, table: pa.Table, scorer: Scorer) -> tuple[list[Departure], Counter[str]]:
     if not (result.baseline and result.difference):
         return [], Counter()
     theirs = read_rows(result.baseline, ("pred_text", "errors"))
@@ -110,9 +127,7 @@ def _departures(result: Result, table: pa.Table) -> tuple[list[Departure], Count
     listed = differing[np.argsort(-change, kind="stable")[:LISTED]]
     departures = [
         Departure(
-            row=row,
-            ar_errors=ar["errors"],
-            diff=word_diff(result.scorer, ar["pred_text"], row.pred_text, compounds=True),
+            row=row, ar_errors=ar["errors"], diff=word_diff(scorer, ar["pred_text"], row.pred_text, compounds=True)
         )
         for row, ar in zip(_rows(table, listed), theirs.take(listed).to_pylist(), strict=True)
     ]

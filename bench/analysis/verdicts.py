@@ -48,6 +48,7 @@ class PairedErrors:
     groups: Sequence[Hashable | None]  # each row's speaker or session, or None for a row alone
     lost: int = 0  # errors in text that the candidate lost, repeats or garbles
     regained: int = 0  # the same of the baseline
+    word_size: float = 1  # characters to a word, where those are counted; a word's errors come together
 
     @property
     def changed(self) -> bool:
@@ -117,7 +118,7 @@ def _is_large(errors: PairedErrors) -> bool:
     before = float(errors.baseline.sum())
     after = float(errors.candidate.sum())
     words = float(errors.words.sum())
-    noise = math.sqrt(_variance(before, words) + _variance(after, words))
+    noise = math.sqrt(errors.word_size * (_variance(before, words) + _variance(after, words)))
     alone = np.count_nonzero(errors.words) == 1  # there are no speakers or recordings to differ by
     return after - before >= LARGE_SIGMAS * noise and (alone or after >= LARGE_FACTOR * before)
 
@@ -130,7 +131,8 @@ def _failed_speakers(errors: PairedErrors) -> int:
         before = float(errors.baseline[own].sum())
         after = float(errors.candidate[own].sum())
         words = float(errors.words[own].sum())
-        noise = math.sqrt(SPEAKER_FACTOR**2 * _variance(before, words) + _variance(after, words))
+        variance = SPEAKER_FACTOR**2 * _variance(before, words) + _variance(after, words)
+        noise = math.sqrt(errors.word_size * variance)
         failed += after - SPEAKER_FACTOR * before > SPEAKER_SIGMAS * noise
     return failed
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bench.analysis.comparison import Comparison, Rules, compare
+from bench.cli.scoring_flags import add_scoring_flags
 from bench.errors import UserError
 from bench.report.comparison_tables import RELIABILITY, as_json, as_markdown, print_comparison
 from normalizer import VERSIONS
@@ -23,6 +24,9 @@ def main(argv: list[str]) -> int:
         scoring=options.scoring,
         language=options.language,
         strict=options.strict,
+        unit=options.unit,
+        normalizer=options.normalizer,
+        replacements=options.replacements,
     )
     outputs = [(options.markdown, as_markdown), (options.json, as_json)]
     try:
@@ -56,14 +60,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--wer-only", action="store_true", help="leave RTFx out, as on shared CI machines")
     add("--strict", action="store_true", help="fail on any rise in errors above the tolerance, significant or not")
     tolerances = {
-        "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER, WDER or cpWER that always passes"),
+        "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER, CER, WDER or cpWER that always passes"),
         "--aas-tolerance": ("MS", Rules.aas_tolerance, "the rise in the mean shift of word times that always passes"),
         "--rtfx-tolerance": ("PERCENT", Rules.rtfx_tolerance, "the fall in RTFx, beyond its spread, that passes"),
     }
     for flag, (unit, default, meaning) in tolerances.items():
         add(flag, type=_tolerance, default=default, metavar=unit, help=f"{meaning}; default: {default:g}")
-    add("--scoring", choices=VERSIONS, help="rescore both sides under this version")
+    add("--scoring", choices=VERSIONS, help="rescore both sides under this version; default: the baseline's")
     add("--language", metavar="L", help="rescore both sides by this language's rules, such as pt")
+    add_scoring_flags(parser, owner="the baseline's")
     for flag, content in {"--markdown": "Markdown for a pull request", "--json": "JSON"}.items():
         add(flag, nargs="?", const="-", type=_target, metavar="FILE", help=f"write {content}; with no FILE, print it")
     return parser

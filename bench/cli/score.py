@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from bench.cli.scoring_flags import add_scoring_flags
 from bench.errors import UserError
 from bench.text import printable
 from normalizer import VERSIONS
@@ -26,6 +27,9 @@ def main(argv: list[str]) -> int:
         plain=args.plain,
         cer=args.cer,
         worst=args.worst,
+        unit=args.unit,
+        normalizer=args.normalizer,
+        replacements=args.replacements,
     )
     found = score_paths([path.expanduser() for path in args.paths], options)
     scores = found.scores
@@ -61,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     add("paths", nargs="+", type=Path, metavar="PATH", help="a .jsonl or .jsonl.gz file, or a folder of them")
     add("--scoring", metavar="V", help=f"{', '.join(VERSIONS)}; default: the run's own, or by data set")
     add("--language", metavar="L", help="such as de, or auto for a mix; default: the run's own, the file name's, or en")
+    add_scoring_flags(parser, owner="the run's own")
     add("--normalized", action="store_true", help="the texts are normalized already, as before June 2026")
     add("--model", metavar="ID", help="score only this model's manifests, and print its id as given")
     add("--plain", action="store_true", help="add jiwer's WER, in which compounds do not merge")

@@ -70,6 +70,9 @@ class RunConfig:
     device: str = "auto"
     dtype: Dtype = Dtype.auto
     scoring: str = "auto"
+    unit: str = "auto"  # what errors are counted in: word or character; by default the language decides
+    normalizer: str | None = None  # none, or module:function, in place of the version's
+    replacements: str | None = None  # a file of words and phrases that count as others
     max_eval_samples: int | None = None
     sample: Sample = Sample.random
     seed: int = 0

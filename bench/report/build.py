@@ -98,12 +98,15 @@ def _write(results_dir: Path, report: _Report) -> Path:
 def _write_tables(
     folder: Path, results: Results, all_boards: list[Board], board_tables: list[Table], run_tables: list[Table]
 ) -> None:
-    sections = ["# Results\n", tables.BOARD_KEY + "\n", *map(formats.markdown, board_tables)]
-    sections += ["# By data set\n", tables.RUN_KEY + "\n", *map(formats.markdown, run_tables)]
+    sections = ["# Results\n", tables.board_key(results.current) + "\n", *map(formats.markdown, board_tables)]
+    sections += ["# By data set\n", tables.run_key(results.current) + "\n", *map(formats.markdown, run_tables)]
     if results.failures:
         sections.append(formats.markdown(tables.failure_table(results.failures.values()), level=1))
     sections += [f"Left out: {formats.markdown_text(line)}\n" for line in dict.fromkeys(results.problems)]
-    floats = [formats.latex(table, tables.BOARD_KEY) for table in board_tables]
+    floats = [
+        formats.latex(table, tables.board_key(board.results))
+        for table, board in zip(board_tables, all_boards, strict=True)
+    ]
     texts = (
         formats.csv_text(frames.run_records(sorted(results.current, key=lambda one: natural_order(one.model)))),
         formats.csv_text(record for board in all_boards for record in frames.board_records(board)),
@@ -139,7 +142,7 @@ def _print_tables(console: Console, report: _Report, all_runs: bool) -> None:
         formats.print_table(console, table)
     if report.shown:
         formats.print_line(console, "\n")
-        formats.print_line(console, tables.RUN_KEY, "dim")
+        formats.print_line(console, tables.run_key(report.shown), "dim")
     earlier = len(results.runs) - len(report.shown)
     if all_runs and earlier:
         formats.print_line(console, f"Earlier runs of these settings, plotted over time: {earlier}.", "dim")

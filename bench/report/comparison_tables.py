@@ -9,6 +9,8 @@ from typing import Any
 from rich.console import Console
 
 from bench.analysis.comparison import TASK_METRICS, Change, Comparison, Metric, Pair, Rules, Speed
+from bench.analysis.grouping import grouped
+from bench.analysis.rescoring import aligner, rules_name
 from bench.analysis.utterances import word_diff
 from bench.analysis.verdicts import Reason, Verdict
 from bench.report import formats
@@ -16,7 +18,7 @@ from bench.report.cells import Cell, Table, attributed, figure_cell, p_value, ra
 from bench.report.names import full_names
 from bench.scoring.alignment import Operation
 from bench.scoring.manifest_scores import step_text
-from bench.scoring.wer import Scorer
+from bench.scoring.wer import Scorer, Unit
 
 FORMAT = 1
 # From `python -m tools.false_alarms`; docs/regressions.md has the whole table.
@@ -31,7 +33,7 @@ _HEADLINES = {
     Verdict.incomparable: "Cannot be compared",
 }
 _RESULTS = {Verdict.fine: Cell("ok"), Verdict.improved: Cell("improved"), Verdict.regressed: Cell("WORSE", bold=True)}
-_TITLES = {Metric.wer: "WER", Metric.wder: "WDER", Metric.cpwer: "cpWER", Metric.aas_ms: "AAS (ms)"}
+_TITLES = {Metric.wder: "WDER", Metric.cpwer: "cpWER", Metric.aas_ms: "AAS (ms)"}
 _WHY_REGRESSED = {
     Reason.lost_text: "text was lost, repeated or garbled",
     Reason.one_sided: "nearly every row that changed got worse",
@@ -40,6 +42,7 @@ _WHY_REGRESSED = {
 }
 _CHANGES_A_PAIR = 10
 _CONTEXT_WORDS = 3
+_CONTEXT_CHARACTERS = 10
 _LONGEST_DIFF = 300
 _MOST_MARKDOWN = 60_000  # GitHub refuses a comment of more than 65,536 characters
 
@@ -136,6 +139,9 @@ def _metric_record(pair: Pair, metric: Metric) -> dict[str, Any] | None:
     if metric == Metric.wer and pair.scorer:
         record["baseline_interval"], record["candidate_interval"] = measure.intervals
         record["scoring"] = pair.scorer.version
+        record["metric"] = pair.scorer.metric
+        record["unit"] = pair.scorer.unit
+        record["rules"] = pair.scorer.rules.signature if pair.scorer.rules else None
         record["language"] = pair.scorer.language
     return record
 
@@ -144,10 +150,14 @@ def _speed_record(speed: Speed) -> dict[str, Any]:
     return asdict(speed) | {"regressed": speed.verdict == Verdict.regressed}
 
 
+def _rate_name(pair: Pair) -> str:
+    return pair.scorer.metric if pair.scorer else "WER"
+
+
 def _notes(pair: Pair, rules: Rules) -> list[str]:
     notes = []
     for metric, finding in pair.findings.items():
-        title = _TITLES[metric]
+        title = _TITLES.get(metric) or _rate_name(pair)
         if finding.verdict == Verdict.regressed and finding.reason in _WHY_REGRESSED:
             notes.append(f"{title} regressed: {_WHY_REGRESSED[finding.reason]}.")
         elif finding.verdict == Verdict.fine and finding.test.difference > rules.tolerance(metric):
@@ -175,18 +185,21 @@ def _summary(comparison: Comparison) -> Iterator[Table]:
     rules = comparison.rules
     pairs = _worst_first(comparison)
     header = ["Run", "Before", "After", "Change (95% CI)", "p", "Result"]
-    if rows := _metric_rows(pairs, Metric.wer):
-        versions = ", ".join(sorted({pair.scorer.version for _, pair in pairs if pair.scorer}))
+    measured = [named for named in pairs if Metric.wer in named[1].findings]
+    tables = grouped(measured, lambda named: _rate_name(named[1]))
+    for number, (title, alike) in enumerate(tables.items(), start=1):
+        versions = ", ".join(sorted({rules_name(pair.scorer) for _, pair in alike if pair.scorer}))
         caption = (
             f"In percent, under scoring {versions}. The tolerance is {rules.wer_tolerance:g} points, "
             f"and p is significant below {comparison.level:.2g}."
         )
-        if not rules.strict:
-            caption += f" {RELIABILITY}"
-        notes = attributed([(name, _notes(pair, rules)) for name, pair in pairs]) + comparison.notes
-        if rules.wer_only:
-            notes.append("RTFx is not compared, as --wer-only asks.")
-        yield Table(_TITLES[Metric.wer], header, rows, caption, notes)
+        notes = attributed([(name, _notes(pair, rules)) for name, pair in alike])
+        if number == len(tables):  # what holds for all is said once
+            caption += "" if rules.strict else f" {RELIABILITY}"
+            notes += comparison.notes
+            if rules.wer_only:
+                notes.append("RTFx is not compared, as --wer-only asks.")
+        yield Table(title, header, _metric_rows(alike, Metric.wer), caption, notes)
     for metric in TASK_METRICS:
         if rows := _metric_rows(pairs, metric):
             yield Table(_TITLES[metric], header, rows, caption=f"The tolerance is {rules.tolerance(metric):g}.")
@@ -247,7 +260,7 @@ def _changes_table(name: str, changes: list[Change], scorer: Scorer) -> Table:
 
 
 def _diff(change: Change, scorer: Scorer) -> str:
-    diff = word_diff(scorer, change.baseline, change.candidate, compounds=True)
+    diff = word_diff(aligner(scorer), change.baseline, change.candidate, compounds=True)
     if diff.unchanged:
         return "(further on in a long text)" if diff.cut else "(the same once normalized)"
     parts = []
@@ -255,6 +268,8 @@ def _diff(change: Change, scorer: Scorer) -> str:
         words = step_text(step).split()
         if step[0] == Operation.equal and len(words) > 2 * _CONTEXT_WORDS + 1:
             words[_CONTEXT_WORDS:-_CONTEXT_WORDS] = ["..."]
+        elif step[0] == Operation.equal and scorer.unit == Unit.character and len(step[1]) > 3 * _CONTEXT_CHARACTERS:
+            words = [step[1][:_CONTEXT_CHARACTERS], "...", step[1][-_CONTEXT_CHARACTERS:]]
         parts += words
     text = " ".join(parts)
     if diff.cut or len(text) > _LONGEST_DIFF:

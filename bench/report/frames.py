@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from bench.analysis.boards import Board, Entry
 from bench.analysis.paired import add_paired_tests
-from bench.analysis.results import Result, read_results
+from bench.analysis.results import Result, metric_of, read_results
 from bench.analysis.rows import SCHEMA, read_rows
-from bench.analysis.settings import CODE, DRAFTER, HARDWARE, LIBRARIES, MODEL, REVISION, SCORING
+from bench.analysis.settings import CODE, DRAFTER, HARDWARE, LIBRARIES, MODEL, REVISION, RULES, SCORING
 from bench.analysis.tunings import note_tuned_runs, read_tunings
 from bench.errors import UserError
 from bench.records import ROUTES
@@ -22,7 +22,8 @@ from bench.report.tables import own_routes
 Record = dict[str, object]
 
 _RUN_FIELDS = (
-    *("wder", "cpwer", "aas_ms", "truncated_rows", "failed_rows", "dropped_rows", "llm_passes", "total_rtfx"),
+    *("wder", "cpwer", "aas_ms", "keyword_recall", "keyword_precision"),
+    *("truncated_rows", "failed_rows", "dropped_rows", "llm_passes", "total_rtfx"),
     *("rows", "subset", "errors", "words", "insertions", "deletions", "substitutions"),
     *("audio_s", "time_s", "time_estimated", "contended", "peak_memory_bytes"),
 )
@@ -62,11 +63,13 @@ def board_records(board: Board) -> Iterator[Record]:
     for label, entry in zip(full_names([entry.setting for entry in board.entries]), board.entries, strict=True):
         record: Record = {"table": board.title, "model": entry.setting[MODEL], "system": label}
         for result in entry.results:
-            record[f"{result.dataset} wer"] = result.run.wer
-            record |= _bounds(f"{result.dataset} wer", result.run.wer_interval)
+            column = f"{result.dataset} {result.run.metric.lower()}"
+            record[column] = result.run.wer
+            record |= _bounds(column, result.run.wer_interval)
         if entry in complete:
             record |= _pooled_figures(entry)
-        record |= {key: entry.setting[key] for key in (DRAFTER, SCORING, HARDWARE, CODE)}
+        record["metric"] = metric_of(entry.results)
+        record |= {key: entry.setting[key] for key in (DRAFTER, SCORING, RULES, HARDWARE, CODE)}
         record["notes"] = " ".join(dict.fromkeys(note for result in entry.results for note in result.run.notes))
         yield record
 
@@ -83,6 +86,7 @@ def _run_record(result: Result, label: str, routes: Sequence[str]) -> Record:
         "model": result.model,
         "dataset": result.dataset,
         "system": label,
+        "metric": run.metric,
         "wer": run.wer,
         **_bounds("wer", run.wer_interval),
         "rtfx": run.rtfx,

@@ -23,9 +23,11 @@ from bench.analysis.settings import (
     METHOD,
     MODEL,
     REVISION,
+    RULES,
     RUNS_ON,
     SCORING,
     TASK,
+    UNIT,
     VERIFIER,
     Kind,
     Setting,
@@ -44,6 +46,8 @@ _PHRASES = {
     RUNS_ON: "{}",
     TASK: "{} task",
     SCORING: "scoring {}",
+    UNIT: "by {}s",
+    RULES: "rules {}",
     CODE: "code {}",
     REVISION: "revision {}",
     DRAFTER: "drafter {}",
@@ -52,7 +56,7 @@ _PHRASES = {
     HARDWARE: "{}",
     DTYPE: "{}",
 }
-_ALWAYS_STATED = (MODEL, DRAFTER, BATCH, ENGINE, RUNS_ON, HARDWARE, DTYPE, SCORING, CODE)
+_ALWAYS_STATED = (MODEL, DRAFTER, BATCH, ENGINE, RUNS_ON, HARDWARE, DTYPE, SCORING, RULES, CODE)
 _THRESHOLDS_OF_KIND: dict[str, tuple[str, ...]] = {
     Kind.both_checks: (GATE, VERIFIER),
     Kind.gate_only: (GATE,),
@@ -166,7 +170,7 @@ def _as_stated(setting: Setting) -> Setting:
 
 
 def _worth_stating(key: str, value: Any) -> bool:
-    if value is None:
+    if value is None or key == UNIT:  # the name of the rate tells its unit
         return False
     return key in _ALWAYS_STATED or key.startswith(_OPTIONS) or value != default_values().get(key, value)
 

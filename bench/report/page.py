@@ -9,12 +9,12 @@ import jinja2
 
 from bench.analysis.results import Result, Results
 from bench.analysis.settings import GATE, LIBRARIES, VERIFIER
-from bench.analysis.utterances import LONGEST_WORDS, Details
+from bench.analysis.utterances import LONGEST_CHARACTERS, LONGEST_WORDS, Details
 from bench.records import Row
 from bench.report.cells import Table, rate, span
 from bench.report.figures.canvas import Chart
 from bench.report.names import full_names
-from bench.report.tables import BOARD_KEY, RUN_KEY
+from bench.report.tables import board_key, run_key
 
 
 def page(
@@ -38,9 +38,9 @@ def page(
         images=images,
         runs=list(zip(runs, full_names([result.setting for result in runs]), strict=True)),
         details=details,
-        board_key=BOARD_KEY,
-        run_key=RUN_KEY,
-        longest_words=LONGEST_WORDS,
+        board_key=board_key(results.current),
+        run_key=run_key(results.current),
+        longest={"word": LONGEST_WORDS, "character": LONGEST_CHARACTERS},
         rate=rate,
         span=span,
         signature=_signature,

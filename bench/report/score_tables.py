@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from bench.analysis.grouping import grouped
 from bench.analysis.scores import ManifestScore
 from bench.analysis.suite_scores import SuiteScore, pooled_rtfx
 from bench.text import spreadsheet_text
@@ -29,6 +30,9 @@ def as_json(score: ManifestScore, suites: list[SuiteScore]) -> dict[str, object]
         "wer_interval": score.interval if score.counts.words else None,
         "rows": score.rows,
         "scoring": score.scorer.version,
+        "metric": score.scorer.metric,
+        "unit": score.scorer.unit,
+        "rules": score.scorer.rules.signature if score.scorer.rules else None,
         "language": score.scorer.language,
         "normalized": score.scorer.normalized,
         "path": str(score.manifest.path),
@@ -41,7 +45,10 @@ def as_json(score: ManifestScore, suites: list[SuiteScore]) -> dict[str, object]
 
 def summary(scores: list[ManifestScore], suites: list[SuiteScore]) -> Iterator[str]:
     """The lines that `score` prints: each manifest, its worst rows, the suites' means and the CSV rows."""
-    yield from _table(scores)
+    for number, alike in enumerate(grouped(scores, lambda score: score.scorer.metric).values()):
+        if number:
+            yield ""
+        yield from _table(alike)
     for score in scores:
         if score.worst:
             yield ""
@@ -84,14 +91,21 @@ def _other_rates(score: ManifestScore) -> dict[str, float]:
     return {name: rate for name in _OTHER_RATES if (rate := getattr(score, name)) is not None}
 
 
+def _rates_beside(score: ManifestScore) -> dict[str, float]:
+    """The other rates of its line. A CER is not given twice."""
+    return {name: rate for name, rate in _other_rates(score).items() if _OTHER_RATES[name] != score.scorer.metric}
+
+
 def _scoring(score: ManifestScore) -> str:
     scorer = score.scorer
-    return f"{scorer.version} (not normalized again)" if scorer.normalized else scorer.version
+    name = f"{scorer.version} with rules {scorer.rules.signature}" if scorer.rules else scorer.version
+    return f"{name} (not normalized again)" if scorer.normalized else name
 
 
 def _table(scores: list[ManifestScore]) -> Iterator[str]:
-    others = [_OTHER_RATES[name] for name in _other_rates(scores[0])]
-    figures = ["WER", "95% interval", *others, "Errors", "Words", "RTFx"]
+    scorer = scores[0].scorer
+    others = [_OTHER_RATES[name] for name in _rates_beside(scores[0])]
+    figures = [scorer.metric, "95% interval", *others, "Errors", f"{scorer.unit.capitalize()}s", "RTFx"]
     uses = Counter((score.model, score.manifest.dataset) for score in scores)
     lines = [[*_NAME_COLUMNS, *figures, ""]]
     for score in scores:
@@ -112,7 +126,7 @@ def _table_cells(score: ManifestScore) -> list[str]:
         score.scorer.language,
         _number(counts.wer),
         " to ".join(map(_number, score.interval)) if counts.words else "-",
-        *map(_number, _other_rates(score).values()),
+        *map(_number, _rates_beside(score).values()),
         str(counts.errors),
         str(counts.words),
         _number(pooled_rtfx([score])),

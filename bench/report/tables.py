@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bench.analysis.boards import Board, Entry, Interval
 from bench.analysis.grouping import grouped
-from bench.analysis.results import Result
+from bench.analysis.results import Result, metric_of
 from bench.analysis.settings import HARDWARE, METHOD, SCORING
 from bench.records import ROUTES, Route
 from bench.report.cells import Cell, Table, attributed, figure_cell, p_value, rate, rate_range, span
@@ -15,21 +15,28 @@ from bench.store.failures import Failure
 from bench.text import some_of
 
 CASCADE = (Route.gate, Route.verify, Route.fallback)
-RUN_KEY = (
-    "WER in percent. vs AR: the difference in points, with the paired test's p (starred below 0.05). "
-    "Routes: percent of clips that ended at the gate / verifier / fallback."
-)
-BOARD_KEY = (
-    "WER in percent, with its 95% interval; an asterisk marks a difference from AR by the paired test. "
-    "RTFx is all audio over all time, with the range of any repeats. "
-    "Bold: the best on the same data and, for RTFx, the same hardware."
-)
-_RUN_HEADER = ["System", "WER", "95% CI", "vs AR", "p", "RTFx", "Speed-up", "Routes"]
+
+
+def run_key(results: Iterable[Result]) -> str:
+    """How to read these runs' `run_tables`."""
+    return (
+        f"{metric_of(results)} in percent. vs AR: the difference in points, with the paired test's p (starred below "
+        "0.05). Routes: percent of clips that ended at the gate / verifier / fallback."
+    )
+
+
+def board_key(results: Iterable[Result]) -> str:
+    """How to read a `board_table` of these runs."""
+    return (
+        f"{metric_of(results)} in percent, with its 95% interval; an asterisk marks a difference from AR by the "
+        "paired test. RTFx is all audio over all time, with the range of any repeats. "
+        "Bold: the best on the same data and, for RTFx, the same hardware."
+    )
 
 
 def run_tables(results: Sequence[Result]) -> list[Table]:
     """For each data set, a row for each run; then a table of whatever else those runs measured."""
-    groups = grouped(results, lambda result: (result.dataset, result.setting[SCORING]))
+    groups = grouped(results, lambda result: (result.dataset, result.setting.scoring))
     return [table for key in sorted(groups) for table in _dataset_tables(groups[key])]
 
 
@@ -43,10 +50,10 @@ def board_table(board: Board, per_dataset: bool = True) -> Table:
     for dataset in board.datasets if per_dataset else ():
         found = [next((one for one in entry.results if one.dataset == dataset), None) for entry in entries]
         wers = [_wer_cell(result) if result else Cell() for result in found]
-        columns.append((dataset, _best(wers, min, league=lambda _: None)))
+        columns.append((_heading(dataset, filter(None, found)), _best(wers, min, league=lambda _: None)))
     if board.suite or len(board.datasets) > 1:
         means = [_mean_cell(entry) if entry in complete else Cell() for entry in entries]
-        columns.append(("Mean", _best(means, min, league=lambda at: entries[at].datasets)))
+        columns.append((_heading("Mean", board.results), _best(means, min, league=lambda at: entries[at].datasets)))
     speeds = [_rtfx_cell(entry.rtfx, entry.rtfx_range) if entry in complete else Cell() for entry in entries]
     columns.append(("RTFx", _best(speeds, max, league=lambda at: _speed_league(entries[at], entries))))
     columns.append(("Speed-up", [_speed_up_cell(entry.speed_up if entry in complete else None) for entry in entries]))
@@ -93,6 +100,12 @@ def own_routes(result: Result) -> list[str]:
     return [route for route, clips in result.run.routes.items() if clips and route not in ROUTES]
 
 
+def _heading(title: str, results: Iterable[Result]) -> str:
+    """A column of rates, which names them unless they are WERs."""
+    metric = metric_of(results)
+    return title if metric == "WER" else f"{title} ({metric})"
+
+
 def _dataset_tables(results: list[Result]) -> list[Table]:
     results = sorted(results, key=lambda result: result.setting.order)
     first = results[0]
@@ -100,9 +113,9 @@ def _dataset_tables(results: list[Result]) -> list[Table]:
     labels = [Cell(name, run=result.name) for name, result in zip(full_names(settings), results, strict=True)]
     main = Table(
         title=first.dataset,
-        header=_RUN_HEADER,
+        header=["System", first.run.metric, "95% CI", "vs AR", "p", "RTFx", "Speed-up", "Routes"],
         rows=[[label, *_run_cells(result)] for label, result in zip(labels, results, strict=True)],
-        caption=f"{first.run.rows:,} rows, {first.run.words:,} words; {common(settings)}",
+        caption=f"{first.run.rows:,} rows, {first.run.words:,} {first.run.unit}s; {common(settings)}",
     )
     notes = attributed([(label.text, _notes([result])) for label, result in zip(labels, results, strict=True)])
     extras = [_extra_cells(result) for result in results]
@@ -179,6 +192,9 @@ def _extra_cells(result: Result) -> dict[str, Cell]:
     run = result.run
     figures = {"WDER": run.wder, "cpWER": run.cpwer, "AAS (ms)": run.aas_ms}
     cells = {name: figure_cell(figure) for name, figure in figures.items() if figure is not None}
+    if run.keyword_counts:
+        cells["Keyword recall"] = figure_cell(run.keyword_recall)
+        cells["Keyword precision"] = figure_cell(run.keyword_precision)
     if spread := result.rtfx_range:
         repeats = len(run.repeat_time_s)
         cells["RTFx median"] = _rtfx_cell(run.rtfx)

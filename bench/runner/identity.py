@@ -26,13 +26,16 @@ from bench.runner.rows import Rows
 from bench.systems.served.endpoint import base_address, transcriptions_url
 from bench.text import counted
 
-OTHER_LIBRARIES = ("datasets", "jiwer", "kaldialign", "num2words", "whisper-normalizer")
+OTHER_LIBRARIES = (
+    *("datasets", "jiwer", "kaldialign", "num2words", "whisper-normalizer"),
+    *("babel", "opencc", "regex", "voi-oiwer", "wetext"),
+)
 MODEL_LIBRARIES = ("torch", "triton", "transformers", "tokenizers", "peft")  # no part of a served model
 # These choose rows or judge transcripts. The rows' audio and the hardware are known by what they are.
 NOT_DECODE_SETTINGS = (
     *NOT_SETTINGS,
     *("dataset", "max_eval_samples", "sample", "seed", "streaming", "device"),
-    *("scoring", "allow_implausible"),
+    *("scoring", "unit", "normalizer", "replacements", "allow_implausible"),
 )
 
 
@@ -86,6 +89,8 @@ def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:
         drafter_revision=drafter.source.revision if drafter else None,
         drafter_code=decode_path(drafter.family).digest if drafter else None,
         runs_on=model.family.runs_on(model.source) if job.config.engine == EngineName.packed else None,
+        unit=job.scorer.unit.value,
+        rules=job.scorer.rules.signature if job.scorer.rules else None,
     )
 
 

@@ -9,6 +9,7 @@ from bench.config.run import RunConfig
 from bench.data.corpus import Corpus, Selection
 from bench.errors import UserError
 from bench.runner.models import Model
+from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.systems.source import Source, find_model
 from bench.text import distinct_tails
@@ -36,7 +37,8 @@ class Job:
         """Equal for jobs that decode the same rows."""
         config = self.config
         sample = config.max_eval_samples and (config.max_eval_samples, config.sample, config.seed)
-        return repr((config.dataset, config.streaming, config.scoring, sample))
+        rules = self.scorer.rules and self.scorer.rules.signature
+        return repr((config.dataset, config.streaming, config.scoring, config.unit, rules, sample))
 
     def select(self) -> Selection:
         """Read the job's rows, without their audio."""
@@ -106,12 +108,13 @@ class _Planner:
         self._sources: dict[str, Source] = {}
         self._corpora: dict[str, Corpus] = {}
         self._unreadable: dict[str, UserError] = {}
+        self._rules: dict[tuple[str | None, str | None], UserRules | None] = {}
         self._checked: set[tuple[str, Task]] = set()
 
     def model(self, config: RunConfig) -> Model:
         if config.scoring == "auto":
             config = replace(config, scoring=default_version(config.dataset.path))
-        _scorer(config)  # a mistake in these keys is found without the network
+        self._scorer(config).check()  # a mistake in these keys is found without the network
         key = repr(replace(config.model, max_clip_s=None, system_prompt=None, options={}))
         if key not in self._sources:
             self._sources[key] = find_model(config.model)
@@ -126,7 +129,7 @@ class _Planner:
         try:
             if key not in self._corpora:
                 self._corpora[key] = Corpus(config.dataset, config.streaming)
-            job = Job(model=model, corpus=self._corpora[key], scorer=_scorer(config))
+            job = Job(model=model, corpus=self._corpora[key], scorer=self._scorer(config))
             if (job.rows_key, config.task.name) in self._checked:
                 return job
             utterances = [] if job.scorer.language_named else job.select().utterances
@@ -138,17 +141,20 @@ class _Planner:
         self._checked.add((job.rows_key, config.task.name))
         return job
 
+    def _scorer(self, config: RunConfig) -> Scorer:
+        key = config.normalizer, config.replacements
+        if key not in self._rules:
+            self._rules[key] = UserRules.load(normalizer=config.normalizer, replacements=config.replacements)
+        language = config.dataset.language
+        named = config.language_named or language != DatasetConfig.language
+        unit = None if config.unit == "auto" else config.unit
+        return shared_scorer(config.scoring, language if named else None, unit=unit, rules=self._rules[key])
+
 
 def _label_namesakes(models: list[Model]) -> None:
     tails = distinct_tails(str(model.path) for model in models if model.path)
     for model in models:
         model.label = tails.get(str(model.path))
-
-
-def _scorer(config: RunConfig) -> Scorer:
-    language = config.dataset.language
-    named = config.language_named or language != DatasetConfig.language
-    return shared_scorer(config.scoring, language if named else None)
 
 
 def _first_places(keys: Iterable[object]) -> dict[object, int]:

@@ -1,6 +1,5 @@
 """The last check against a wrong number: results that no working model and no sound data set would give."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from bench.data.corpus import Selection
 from bench.data.entries import Utterance
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Row
+from bench.scoring.spoken import SPOKEN, spoken_words
 from bench.store.decodes import DecodedClip
 from bench.text import printable
 
@@ -22,11 +22,6 @@ MOST_MISFITS = 0.25  # of the references; a few odd ones are in any data set
 NEARLY_ALL = 0.9
 CHECKED_DURATIONS = 3
 
-_UNSPACED = (  # scripts that put no spaces between words, each with its characters to a word
-    (re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"), 2),  # Han, kana
-    (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]"), 4),  # Thai, Lao, Tibetan, Burmese, Khmer
-)
-_SPOKEN = re.compile(r"[^\W_]")
 _EXPECTED = "If that is expected, add allow_implausible=true"
 
 
@@ -50,16 +45,6 @@ class _Reference:
     @property
     def too_short(self) -> bool:
         return self.words < LEAST_WORDS_PER_S * (self.duration_s - SPARE_S)
-
-
-def spoken_words(text: str) -> float:
-    """About how many words a text has, in any script."""
-    words = 0.0
-    if not text.isascii():
-        for script, characters_per_word in _UNSPACED:
-            text, characters = script.subn(" ", text)
-            words += characters / characters_per_word
-    return words + sum(bool(_SPOKEN.search(token)) for token in text.split())
 
 
 def check_before_decoding(selection: Selection) -> None:
@@ -86,8 +71,8 @@ def check_decoded(
     problems = []
     if misfits := _misfits(utterances, [clip.samples / SAMPLE_RATE for clip in clips]):
         problems.append(_misfit_problem(misfits))
-    spoken = [row for row in rows if not row.failure and _SPOKEN.search(row.text)]
-    empty = sum(not _SPOKEN.search(row.pred_text) for row in spoken)
+    spoken = [row for row in rows if not row.failure and SPOKEN.search(row.text)]
+    empty = sum(not SPOKEN.search(row.pred_text) for row in spoken)
     if empty and empty >= NEARLY_ALL * len(spoken):
         problems.append(
             f"{empty:,} of {len(spoken):,} transcripts are empty though their references are not. Likely causes are a "

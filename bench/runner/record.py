@@ -14,9 +14,10 @@ from bench.runner.jobs import Job
 from bench.runner.pieces import Piece, joined, tagged_words
 from bench.runner.plausibility import check_decoded
 from bench.runner.reuse import Decoded
+from bench.scoring.keywords import keyword_counts
 from bench.scoring.manifest_scores import rows_interval
 from bench.scoring.ratio import Ratio
-from bench.scoring.sessions import row_notes
+from bench.scoring.sessions import row_notes, scored_pairs
 from bench.scoring.speakers import cpwer, wder, word_shift_ms
 from bench.scoring.wer import Counts
 from bench.store.decodes import DecodedClip, Window, added_seconds
@@ -87,7 +88,11 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         parameters=max(window.parameters for window in windows) or None,
         model_path=str(job.model.path) if job.model.path else None,
         notes=[*model_notes(job), *implausible, *row_notes(rows), *_notes(job, decoded, rows)],
+        unit=signature.unit,
+        metric=job.scorer.metric,
+        rules=_stored_rules(job),
     )
+    _add_keywords(run, job, rows)
     _add_workers(run, windows, median)
     _add_task_metrics(run, job, rows, selection.utterances, words)
     write_manifest(folder / run.manifest, rows)
@@ -163,6 +168,23 @@ def _route_counts(rows: Sequence[Row]) -> dict[str, int]:
     """The built-in routes from the cheapest on, then a family's own."""
     counts = Counter(str(row.route) for row in rows if row.route is not None)
     return {route: counts[route] for route in (*ROUTES, *sorted(counts)) if counts[route]}
+
+
+def _stored_rules(job: Job) -> dict[str, object] | None:
+    """The replacements are kept whole, so that the run can be scored again without their file."""
+    rules = job.scorer.rules
+    if rules is None:
+        return None
+    return {"normalizer": rules.normalizer, "code": rules.code, "replacements": rules.replacements}
+
+
+def _add_keywords(run: Run, job: Job, rows: Sequence[Row]) -> None:
+    if keywords := job.config.task.keywords:
+        pairs = ((reference, hypothesis) for _, reference, hypothesis in scored_pairs(rows))
+        counts = keyword_counts(pairs, keywords, job.scorer)
+        run.keyword_recall = counts.recall
+        run.keyword_precision = counts.precision
+        run.keyword_counts = asdict(counts)
 
 
 def _add_workers(run: Run, windows: Sequence[Window], repeat: int) -> None:

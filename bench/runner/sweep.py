@@ -151,7 +151,9 @@ class Sweep:
             mark_asked(folder)
             rtfx = f"about {run.rtfx:.1f}" if run.time_estimated else f"{run.rtfx:.1f}"
             reused = f" ({origin}; rerun=true measures again)" if origin else ""
-            say(f"{title}: WER {run.wer:.2f}%, RTFx {rtfx}{reused}")
+            say(f"{title}: {run.metric} {run.wer:.2f}%, RTFx {rtfx}{reused}")
+            if run.keyword_counts:
+                say(f"  {_keyword_line(run)}")
             say(f"  {self.rows(job).selection.account.with_failed(run.failed_rows)}")
         return run
 
@@ -261,6 +263,14 @@ class Sweep:
             raise
         if reasons := list(filter(None, self.workers.exchange(""))):
             raise UserError(f"another worker failed: {reasons[0]}")
+
+
+def _keyword_line(run: Run) -> str:
+    recall, precision = (
+        "-" if rate is None else f"{rate:.2f}%" for rate in (run.keyword_recall, run.keyword_precision)
+    )
+    counts = "{said:,} in the references, {heard:,} in the transcripts".format_map(run.keyword_counts or {})
+    return f"Keywords: recall {recall}, precision {precision} ({counts})"
 
 
 def _stands(folder: Path, config: RunConfig) -> bool:

@@ -175,7 +175,7 @@ class Grid:
         )
 
 
-def choose(points: list[Point], ar: Point, tune: TuneConfig) -> Choice:
+def choose(points: list[Point], ar: Point, tune: TuneConfig, metric: str = "WER") -> Choice:
     """The best point for the target, judged on the tuning data alone."""
     if tune.min_rtfx is not None:
         fast = [point for point in points if point.rtfx_tuning >= tune.min_rtfx]
@@ -187,7 +187,7 @@ def choose(points: list[Point], ar: Point, tune: TuneConfig) -> Choice:
     accurate = [point for point in points if tune.allows(point.wer_tuning, ar.wer_tuning)]
     return Choice(
         point=min(accurate, key=_speed) if accurate else min(points, key=_accuracy),
-        target=f"the fastest setting within {tune.wer_rise:g}% of AR's WER",
+        target=f"the fastest setting within {tune.wer_rise:g}% of AR's {metric}",
         met=bool(accurate),
     )
 

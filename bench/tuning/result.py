@@ -12,6 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from bench.analysis.rescoring import rules_name
 from bench.config.overrides import nested
 from bench.records import Run
 from bench.runner.identity import pinned_settings, stored_config
@@ -27,6 +28,7 @@ class HeldOut:
     """The chosen setting on the rows of one set that had no say in the choice."""
 
     dataset: str
+    metric: str
     rows: int
     wer: float
     interval: tuple[float, float]
@@ -40,6 +42,7 @@ class Tuning:
 
     folder: Path
     jobs: list[Job]
+    metric: str  # what every `wer` is called
     hardware: str
     points: list[Point]
     ar: Point
@@ -78,6 +81,9 @@ class Tuning:
             "drafter_revision": drafter.source.revision if drafter else None,
             "datasets": [one.corpus.label for one in self.jobs],
             "scoring": job.config.scoring,
+            "unit": "/".join(dict.fromkeys(one.scorer.unit for one in self.jobs)),
+            "metric": self.metric,
+            "rules": job.scorer.rules.signature if job.scorer.rules else None,
             "hardware": self.hardware,
             "notes": self.notes,
             "decoding": stored_config(job.config)["decoding"] | self.choice.point.thresholds,
@@ -96,7 +102,7 @@ class Tuning:
     def _best(self) -> str:
         settings = nested(pinned_settings(self.jobs[0]))
         settings["decoding"] |= self.choice.point.thresholds
-        groups = ["model", "decoding", "task"]
+        groups = ["model", "decoding", "task", "unit", "normalizer", "replacements"]
         if len(self.jobs) == 1:
             groups.append("dataset")
         best = {group: keys for group, keys in settings.items() if group in groups}
@@ -117,19 +123,20 @@ class Tuning:
         console.print(self._table())
         for one in self.held_out:
             console.print(
-                f"Held out, {one.dataset}: {one.wer:.2f} (95% {one.interval[0]:.2f} to {one.interval[1]:.2f}) "
+                f"Held out, {one.dataset}: {one.metric} {one.wer:.2f} "
+                f"(95% {one.interval[0]:.2f} to {one.interval[1]:.2f}) "
                 f"against AR's {one.ar_wer:.2f}, p = {one.difference.p_value:.3f}"
             )
         if self.choice.met and not self.holds:
             console.print("On the held-out rows the choice misses the target. More rows make a safer choice.")
-        console.print(f"Scoring {job.config.scoring}; {self.hardware}.")
+        console.print(f"Scoring {rules_name(job.scorer)}; {self.hardware}.")
         for note in self.notes:
             console.print(note, soft_wrap=True)
         console.print(f"To use it: draftbench {shlex.quote(str(self.folder / BEST))}", soft_wrap=True)
 
     def _table(self) -> Table:
         table = Table("Setting", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-        for title in ("WER", "Tuning", "Held out", "RTFx est.", "Measured", "Routes"):
+        for title in (self.metric, "Tuning", "Held out", "RTFx est.", "Measured", "Routes"):
             table.add_column(title, justify="right")
         chosen = self.choice.point
         others = [point for point in self.points if point.rtfx_measured and point is not chosen]

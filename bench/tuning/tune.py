@@ -12,7 +12,7 @@ from bench.config.run import RunConfig
 from bench.config.tune import TuneConfig
 from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Run
+from bench.records import Run, joint_metric
 from bench.runner.identity import hardware, slug
 from bench.runner.jobs import Job, Unavailable, plan_jobs, plan_sweep
 from bench.runner.models import Model
@@ -64,6 +64,11 @@ def _plan(configs: list[RunConfig], tune: TuneConfig) -> TuningPlan:
     plan = plan_sweep(configs)
     if len({job.config.scoring for job in plan.jobs}) > 1:
         raise UserError("these data sets default to different scoring versions: choose one with scoring=")
+    if len(metrics := {job.scorer.metric for job in plan.jobs}) > 1 and not configs[0].in_suite:
+        raise UserError(
+            f"these data sets are scored by {joint_metric(metrics)}, which have no common mean: "
+            "tune them apart, or choose one unit with unit=character"
+        )
     validation = []
     if split := tune.validation_split:
         validation = plan_jobs(
@@ -109,7 +114,8 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
     grid = _grid(plan, traced, outcomes)
     points = grid.points(ctc_thresholds, confidence_thresholds)
     ar = grid.point(GATE_SHUT, REJECT_ALL)
-    choice = choose(points, ar, tune)
+    metric = joint_metric(job.scorer.metric for job in jobs)
+    choice = choose(points, ar, tune, metric)
     chosen = choice.point
 
     runs: list[Run] = []
@@ -122,6 +128,7 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
     result = Tuning(
         folder=config.results_path / "tune" / f"{slug(jobs[0].model.source.name, data)}-{name}",
         jobs=jobs,
+        metric=metric,
         hardware=hardware(config.device),
         points=points,
         ar=ar,
@@ -166,11 +173,12 @@ def _notes(plan: TuningPlan, traced: list[Traced]) -> list[str]:
     notes = []
     for one in traced:
         rows = one.trace.rows
+        metric = one.job.scorer.metric
         if failed := [row for row in rows if row.failure]:
             notes.append(
                 f"{len(failed):,} of the {len(rows):,} clips of {one.job.corpus.label} are unreadable or empty. The "
-                f"choice and the held-out WER rest on the readable rows; the WER of all rows counts the others as "
-                f"deletions. The first is {printable(failed[0].audio_filepath)}: {failed[0].failure}"
+                f"choice and the held-out {metric} rest on the readable rows; the {metric} of all rows counts the "
+                f"others as deletions. The first is {printable(failed[0].audio_filepath)}: {failed[0].failure}"
             )
     if any(one.trace.contended for one in traced):
         notes.append("Other work slowed the trace, so the estimates of RTFx are too low: rerun=true traces again.")
@@ -203,6 +211,7 @@ def _held_out(share: Share, chosen: Point, seed: int) -> HeldOut:
     words = share.words[share.rows]
     return HeldOut(
         dataset=share.label,
+        metric=share.outcomes.scorer.metric,
         rows=len(words),
         wer=error_rate(errors.sum(), words.sum()),
         interval=wer_interval(errors, words, groups, seed),

@@ -48,7 +48,7 @@ def compare(capsys):
         ({"rtfx": 60}, ["--rtfx-tolerance", "50%"], 0),
         ({"rtfx": 60}, ["--wer-only"], 0),
         ({"rtfx": 10, "signature": {"hardware": "Slow CPU"}}, [], 0),
-        ({"signature": {"scoring": "2026-03"}}, [], 2),
+        ({"signature": {"scoring": "2026-03"}}, [], 0),
         ({"signature": {"scoring": "2026-03"}}, ["--scoring", "2026-08"], 0),
         ({"signature": {"language": "de"}}, ["--scoring", "2026-08"], 2),
         ({"signature": {"language": "de"}}, ["--language", "de"], 0),

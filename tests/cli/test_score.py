@@ -54,7 +54,7 @@ def test_json(tmp_path, score):
     )
     (found,), err = score(tmp_path, path, "--json", "--plain", "--cer")
     expected = {"model": GRANITE, "dataset": CLEAN, "wer": 25, "errors": 2, "words": 8, "substitutions": 2}
-    expected |= {"insertions": 0, "deletions": 0, "rtfx": 10, "scoring": "2026-08", "plain_wer": 50, "cer": 9.38}
+    expected |= {"insertions": 0, "deletions": 0, "rtfx": 10, "scoring": "2026-11", "plain_wer": 50, "cer": 9.38}
     assert {key: found[key] for key in expected} == expected
     assert err == ""
 
@@ -64,7 +64,7 @@ def test_a_complete_suite_gets_its_mean_and_the_leaderboards_row(tmp_path, score
     for label in AUGUST:
         manifest(tmp_path, [row("the cat sat", time=4.0) if label == CLEAN else row()], label=label)
     manifest(tmp_path, [row("")], label=HUB + "ami_test")
-    out, _ = score(tmp_path)
+    out, _ = score(tmp_path, "--scoring", "2026-08")
     assert "August 2026, scored under 2026-08: mean WER 3.57, RTFx 7.00 (published: 5.13, 2026-10-21)" in out
     assert (
         "model,RTFx,License,Size (B),# Languages,Encoder,Decoder,AMI-Cleaned WER,"
@@ -136,7 +136,7 @@ def test_language_and_version_follow_the_label(tmp_path, score):
     for label in ("hf-audio-open-asr-leaderboard-multilingual-datasets_fleurs_de_test", "mine_en_in_test"):
         manifest(tmp_path, [row()], label=label)
     found = [(one["language"], one["scoring"]) for one in score(tmp_path, "--json")[0]]
-    assert found == [("de", "2026-08"), ("en", "2026-08-folded")]
+    assert found == [("de", "2026-11"), ("en", "2026-11-folded")]
 
 
 def test_one_bad_file_loses_only_itself(tmp_path, score):
@@ -186,11 +186,11 @@ def test_references_without_words_give_no_wer(tmp_path, score):
         (row("", failure="unreadable"), "x", "count as deletions: a"),
         (row(parent_id="call", chunk_index=0, chunk_count=2), "x", "session call has missing chunks"),
         (row(said="नमस्ते"), HUB + "fleurs_hi_test", "combining marks"),
-        (row(said="你好"), "x_fleurs_zh_test", "--cer"),
+        (row(said="你好"), "x_fleurs_zh_test", "--unit character"),
     ],
 )
 def test_notes(tmp_path, score, one, label, note):
-    assert note in score(manifest(tmp_path, [one] * 3, label=label))[1]
+    assert note in score(manifest(tmp_path, [one] * 3, label=label), "--scoring", "2026-08")[1]
 
 
 def test_worst_rows_show_normalized_text(tmp_path, score):

@@ -62,10 +62,16 @@ def make_rows(wrong=5, count=60, method="ar", seed=0):
 
 def store_run(
     results_dir, method="ar", *, wrong=5, rtfx=100.0, rows=None, dataset="clean", path="corpus", split="test",
-    model="acme/asr", decoding=None, config=None, signature=None, spread=(1.0,), **record,
+    model="acme/asr", decoding=None, config=None, signature=None, spread=(1.0,), scorer=None, **record,
 ):  # fmt: skip
     rows = rows or make_rows(wrong, method=method)
-    counts = SCORER.count_rows(rows, _count)
+    if scorer:
+        record = {"dropped_rows": sum(not scorer.keeps(row.text) for row in rows)} | record
+        record |= {"unit": scorer.unit, "metric": scorer.metric}
+        rows = [row for row in rows if scorer.keeps(row.text)]
+        signature = {"scoring": scorer.version, "language": scorer.language, "unit": scorer.unit} | (signature or {})
+        config = {"unit": "auto" if scorer.unit == scorer.default_unit else scorer.unit} | (config or {})
+    counts = scorer.count_rows(rows) if scorer else SCORER.count_rows(rows, _count)
     audio_s = sum(row.duration for row in rows)
     time_s = audio_s / rtfx
     rows = [

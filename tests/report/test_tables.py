@@ -129,7 +129,9 @@ def test_latex_compiles_whatever_the_names(tmp_path):
         store_run(
             tmp_path, model=model, dataset=AWKWARD.replace("/", "")[:40], notes=[AWKWARD], signature={"dataset": "d"}
         )
-    body = "".join(formats.latex(tables.board_table(one), tables.BOARD_KEY) for one in boards(current(tmp_path)))
+    body = "".join(
+        formats.latex(tables.board_table(one), tables.board_key(one.results)) for one in boards(current(tmp_path))
+    )
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text(f"{start}\n{body}\\end{{document}}")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper.tex"]

@@ -253,3 +253,14 @@ def test_every_cell_follows_from_the_reference_answers(draftbench, shared, head,
                 routes[route] += 1
             assert cell[key] == sum(counts).wer
         assert [cell["gate"], cell["verify"], cell["fallback"]] == shares(routes)
+
+
+@pytest.mark.slow
+def test_a_tuning_by_characters_says_cer_and_its_cells_are_real_runs(draftbench):
+    settings = *SMALL, "unit=character"
+    shown = draftbench("tune", *settings, *GRID).out
+    assert "AR's CER" in " ".join(shown.split()) and "WER" not in shown
+    _, folder = latest_grid()
+    assert json.loads((folder / "tune.json").read_text())["metric"] == "CER"
+    assert "unit: character" in (folder / "best.yaml").read_text()
+    assert_cells_are_real_runs(draftbench, settings, [(1.3, 0.9)])

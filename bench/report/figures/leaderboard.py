@@ -78,7 +78,8 @@ def _draw(figure: Figure, data: pd.DataFrame, labels: list[str]) -> Callable[[],
         look = _PUBLISHED if points.published.all() else _OURS
         axes.plot(points.rtfx, points.wer, MARKERS[at % len(MARKERS)], label=source, **look)
     draw_intervals(axes, ours)
-    finish_axes(axes, log_wer=0 < 2 * data.wer.min() < data.wer.max())  # so that a weak model flattens nothing
+    log_wer = 0 < 2 * data.wer.min() < data.wer.max()  # so that a weak model flattens nothing
+    finish_axes(axes, ours.metric.iloc[0], log_wer=log_wer)
     handles, sources = axes.get_legend_handles_labels()
     add_legend(figure, handles, sources)
     numbers = [(str(number), (data.rtfx[row], data.wer[row])) for number, row in numbered]

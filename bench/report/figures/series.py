@@ -12,7 +12,7 @@ from matplotlib.ticker import NullLocator
 from bench.analysis.boards import Entry
 from bench.analysis.grouping import evenly, grouped
 from bench.analysis.results import Result
-from bench.analysis.settings import BATCH, BEAMS, HARDWARE, SCORING, VERSIONS
+from bench.analysis.settings import BATCH, BEAMS, HARDWARE, VERSIONS
 from bench.report.figures.canvas import COLOURS, DASHES, MARKERS, Chart, add_legend, is_narrow, log_axis, slug
 from bench.report.figures.views import View, entry_record
 from bench.report.names import common, full_names
@@ -53,8 +53,8 @@ def history_charts(runs: Sequence[Result]) -> Iterator[Chart]:
     oldest_first = sorted(runs, key=lambda result: result.created)
     reruns = [same for same in grouped(oldest_first, lambda result: result.experiment).values() if len(same) > 1]
 
-    def conditions(line: list[Result]) -> tuple[str, str, str, bool]:
-        return line[0].dataset, line[0].setting[HARDWARE], line[0].setting[SCORING], line[0].miniature
+    def conditions(line: list[Result]) -> tuple[object, ...]:
+        return line[0].dataset, line[0].setting[HARDWARE], line[0].setting.scoring, line[0].miniature
 
     def version(entry: Entry) -> dict[str, object]:
         result = entry.results[0]
@@ -132,7 +132,7 @@ def _draw_history(figure: Figure, data: pd.DataFrame) -> None:
     ticks = dict(evenly(sorted(set(zip(data.step, data.tick, strict=True))), 3 if is_narrow(figure) else 6))
     speed.set_xticks(list(ticks), list(ticks.values()))
     speed.margins(x=0.08)
-    accuracy.set_ylabel("WER (%)")
+    accuracy.set_ylabel(f"{data.metric.iloc[0]} (%)")
     log_axis(speed, "y", "RTFx")
     for axes in (accuracy, speed):
         axes.grid()

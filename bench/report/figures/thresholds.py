@@ -21,19 +21,20 @@ from bench.report.names import phrase
 from bench.scoring.pareto import pareto_front
 
 _OFF = "“off” is a shut gate, or a verifier that passes no draft. Lighter is better in both maps."
-_ESTIMATED = "RTFx is estimated from a cost model, except where it is marked as measured. WERs are exact."
+_ESTIMATED = "RTFx is estimated from a cost model, except where it is marked as measured. {}s are exact."
 
 
 def tuning_charts(tuning: StoredTuning) -> Iterator[Chart]:
     """The curves over a tuning's grid, and its heat maps if both thresholds move."""
     cells = tuning.cells.assign(pareto=pareto_front(tuning.cells.wer, tuning.cells.rtfx_estimated))
+    cells["metric"] = tuning.metric
     datasets = tuning.datasets
     title = ", ".join(datasets) if len(datasets) < 3 else f"{len(datasets)} data sets"
     signature = ", ".join(phrase(key, value) for key, value in tuning.signature.items())
-    notes = [_ESTIMATED, f"From the tuning {tuning.label}.", *tuning.notes]
+    notes = [_ESTIMATED.format(tuning.metric), f"From the tuning {tuning.label}.", *tuning.notes]
     yield Chart(
         name=f"tune-curves-{slug(tuning.name)}",
-        title=f"WER against estimated RTFx: {title}",
+        title=f"{tuning.metric} against estimated RTFx: {title}",
         signature=signature,
         data=cells,
         draw=_draw_curves,
@@ -42,7 +43,7 @@ def tuning_charts(tuning: StoredTuning) -> Iterator[Chart]:
     if _is_a_plane(cells):
         yield Chart(
             name=f"tune-thresholds-{slug(tuning.name)}",
-            title=f"WER and estimated RTFx by threshold: {title}",
+            title=f"{tuning.metric} and estimated RTFx by threshold: {title}",
             signature=signature,
             data=cells,
             draw=partial(_draw_maps, speed="rtfx_estimated", speed_label="RTFx (estimated)"),
@@ -57,7 +58,7 @@ def swept_charts(view: View) -> Iterator[Chart]:
         if plane:
             yield Chart(
                 name=slug("thresholds", view.title),
-                title=f"WER and RTFx by threshold: {view.title}",
+                title=f"{plane.metric} and RTFx by threshold: {view.title}",
                 signature=plane.signature,
                 data=plane.frame(),
                 draw=partial(_draw_maps, speed="rtfx", speed_label="RTFx (measured)"),
@@ -74,7 +75,7 @@ def _is_a_plane(cells: pd.DataFrame) -> bool:
 def _draw_maps(figure: Figure, cells: pd.DataFrame, speed: str, speed_label: str) -> None:
     narrow = is_narrow(figure)
     figure.set_figheight(4.6 if narrow else 2.7)
-    maps = [("wer", "WER (%)", "cividis_r", "{:.2f}".format), (speed, speed_label, "cividis", rate)]
+    maps = [("wer", f"{cells.metric.iloc[0]} (%)", "cividis_r", "{:.2f}".format), (speed, speed_label, "cividis", rate)]
     panels = figure.subplots(nrows=2) if narrow else figure.subplots(ncols=2)
     for axes, (column, label, colours, text) in zip(panels, maps, strict=True):
         plane = cells.pivot(index="confidence_threshold", columns="ctc_threshold", values=column)
@@ -121,7 +122,7 @@ def _draw_curves(figure: Figure, cells: pd.DataFrame) -> Callable[[], None]:
     if len(measured):
         axes.hlines(measured.wer, measured[speed], measured.rtfx_measured, color="black", linewidth=0.5)
         axes.plot(measured.rtfx_measured, measured.wer, "k*", markersize=6, label="Measured", zorder=4)
-    finish_axes(axes, "RTFx (estimated, unless marked as measured)")
+    finish_axes(axes, cells.metric.iloc[0], "RTFx (estimated, unless marked as measured)")
     handles, texts = axes.get_legend_handles_labels()
     add_legend(figure, handles, texts)
     labels = [(name.value, (end[speed].iloc[0], end.wer.iloc[0])) for name, end in ends.items() if len(end)]

@@ -48,15 +48,15 @@ def tradeoff_chart(view: View) -> Chart:
     data = view.frame()
     data["pareto"] = pareto_front(data.wer, data.rtfx)
     data["on_curve"] = data.index.isin([row for members in curves for row in members])
-    notes = ["Bars are 95% intervals of the WER and, with repeats, the range of the RTFx."]
+    notes = [f"Bars are 95% intervals of the {view.metric} and, with repeats, the range of the RTFx."]
     if (data.kind == Kind.both_checks).any():
         notes.append("Labels give the entropy and confidence thresholds.")
     if len(data) > _CROWD:
         notes.append("Only some points have bars and labels, and those of other settings than a curve's are pale.")
     labels = list(map(_point_label, names(view.settings), data.on_curve))
     return Chart(
-        name=slug("wer-rtfx", view.title),
-        title=f"WER against RTFx: {view.title}",
+        name=slug(view.metric, "rtfx", view.title),
+        title=f"{view.metric} against RTFx: {view.title}",
         signature=view.signature,
         data=data,
         draw=partial(_draw, curves=curves, labels=labels, series=_series(view.settings)),
@@ -72,15 +72,15 @@ def curve(points: pd.DataFrame, speed: str) -> pd.DataFrame:
     return points.sort_values(["ctc_threshold", "confidence_threshold"], ascending=[True, False])
 
 
-def finish_axes(axes: Axes, speed_label: str = SPEED_LABEL, log_wer: bool = False) -> None:
+def finish_axes(axes: Axes, metric: str, speed_label: str = SPEED_LABEL, log_wer: bool = False) -> None:
     """Scales, labels and a grid for WER against speed. Call it once the data is drawn."""
     axes.margins(0.12, 0.1)
     log_axis(axes, "x", speed_label)
     if log_wer:
-        log_axis(axes, "y", "WER (%)")
+        log_axis(axes, "y", f"{metric} (%)")
     else:
         low, high = axes.get_ylim()
-        axes.set(ylabel="WER (%)", ylim=(max(low, -0.03 * high), high))
+        axes.set(ylabel=f"{metric} (%)", ylim=(max(low, -0.03 * high), high))
     axes.grid()
 
 
@@ -173,7 +173,7 @@ def _draw(
         kind_key["Pareto front"] = axes.step(front.rtfx, front.wer, where="pre", **FRONT)[0]
     marked = _marked(data, front, most=_CROWD // (3 if is_narrow(figure) else 2))
     draw_intervals(axes, marked)
-    finish_axes(axes)
+    finish_axes(axes, data.metric.iloc[0])
     add_legend(figure, [*series_key.values(), *kind_key.values()], [*series_key, *kind_key])
     placed = [(labels[at], (data.rtfx[at], data.wer[at])) for at in marked.index]
     return partial(place_labels, axes, placed, data[["rtfx", "wer"]].to_numpy())

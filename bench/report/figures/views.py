@@ -7,6 +7,7 @@ import pandas as pd
 
 from bench.analysis.boards import Board, Entry
 from bench.analysis.grouping import grouped
+from bench.analysis.results import metric_of
 from bench.analysis.settings import BEAMS, DRAFTER, GATE, HARDWARE, METHOD, MODEL, VERIFIER, Setting
 from bench.config.choices import Method
 from bench.report.names import common, full_names
@@ -23,6 +24,11 @@ class View:
     def settings(self) -> list[Setting]:
         """One for each entry."""
         return [entry.setting for entry in self.entries]
+
+    @property
+    def metric(self) -> str:
+        """What its error rates are called."""
+        return metric_of(result for entry in self.entries for result in entry.results)
 
     @property
     def pooled(self) -> bool:
@@ -76,6 +82,7 @@ def entry_record(label: str, entry: Entry) -> dict[str, object]:
         "ctc_threshold": entry.setting[GATE],
         "confidence_threshold": entry.setting[VERIFIER],
         "num_beams": entry.setting[BEAMS],
+        "metric": metric_of(entry.results),
         "wer": entry.wer,
         "wer_low": wer_low,
         "wer_high": wer_high,
