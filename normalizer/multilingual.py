@@ -53,9 +53,10 @@ class BasicMultilingualTextNormalizer:
         text = remove_symbols(text, preserve_marks=self.version >= AUGUST_FOLDED).lower()
         text = _INVISIBLE_SINCE_OCTOBER.sub("", text) if self.version >= OCTOBER else _INVISIBLE.sub(_only_marks, text)
         text = " ".join(text.split())
-        if self.language is None:
+        language = self.language
+        if language is None:
             return text
-        return _DIGITS.sub(lambda digits: spell(digits[0], self.language), _THOUSANDS.sub(r"\1\2", text))
+        return _DIGITS.sub(lambda digits: spell(digits[0], language), _THOUSANDS.sub(r"\1\2", text))
 
 
 def _only_marks(match: re.Match[str]) -> str:

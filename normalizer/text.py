@@ -12,7 +12,6 @@ OCTOBER = "2026-10"
 NOVEMBER = "2026-11"
 NOVEMBER_FOLDED = "2026-11-folded"
 VERSIONS = (NOVEMBER, NOVEMBER_FOLDED, OCTOBER, AUGUST, AUGUST_FOLDED, MARCH)
-FOLDED = AUGUST_FOLDED
 
 _PLAIN_QUOTES = str.maketrans(dict.fromkeys("’‘‚‛ʼ´′＇", "'") | dict.fromkeys("“”„‟", '"'))
 _BRACKETED = re.compile(r"[<\[][^>\]]*[>\]]")

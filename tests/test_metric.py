@@ -29,3 +29,9 @@ def test_another_script_needs_its_language(tmp_path):
     with pytest.raises(UserError, match="language=CODE"):
         LeaderboardWER(cache_dir=str(tmp_path)).compute(**pair)
     assert LeaderboardWER(language="hi", cache_dir=str(tmp_path)).compute(**pair)["wer"] == 100
+
+
+def test_the_unit_and_the_users_rules_are_chosen(tmp_path):
+    metric = LeaderboardWER(unit="character", normalizer="none", cache_dir=str(tmp_path))
+    assert metric.scorer.version == "2026-11-folded"
+    assert metric.compute(predictions=["a cat"], references=["A cat"])["wer"] == 25

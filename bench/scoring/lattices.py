@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bench.scoring.alignment import Edits, Step, step
 
-MAX_WORDS = 5000  # on each side; the package keeps its whole matrix
+MAX_WORDS = 10_000  # on each side; the package keeps over 20 bytes for each pair of words
 
 Lattice = list[list[str]]  # the accepted spellings of each slot; one may have several words
 

@@ -90,11 +90,11 @@ class Replacer:
             text = unicodedata.normalize("NFC", text)
             text = self._raw_pattern.sub(lambda match: f" {self._raw[match.lastindex - 1][1]} ", text)
         text = self._normalize(text)
-        found = tuple(pieces(text))
-        return text if self._first_pieces.isdisjoint(found) else self._replace_phrases(text, found)
+        return text if self._first_pieces.isdisjoint(pieces(text)) else self._replace_phrases(text)
 
-    def _replace_phrases(self, text: str, found: tuple[str, ...]) -> str:
+    def _replace_phrases(self, text: str) -> str:
         spans = piece_spans(text)
+        found = tuple(text[start:end] for start, end in spans)
         parts = []
         copied = 0
         for at, (start, _) in enumerate(spans):

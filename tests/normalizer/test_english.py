@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from whisper_normalizer import english as whisper
 
-from normalizer import EnglishTextNormalizer, tables
+from normalizer import EnglishTextNormalizer, numbers, tables
 from normalizer.english import name_map, spelling_map
 
 AUGUST, FOLDED, MARCH = map(EnglishTextNormalizer, ["2026-08", "2026-08-folded", "2026-03"])
+OCTOBER, NOVEMBER = map(EnglishTextNormalizer, ["2026-10", "2026-11"])
 
 
 @pytest.mark.parametrize(
@@ -139,3 +140,52 @@ def test_real_outputs_match_byte_for_byte(shared):
     assert len(cases) == 3615
     assert [AUGUST(case["text"]) for case in cases] == [case["2026-08"] for case in cases]
     assert [MARCH(case["text"]) for case in cases] == [case["2026-03"] for case in cases]
+
+
+@pytest.mark.parametrize(
+    ("text", "november", "october"),
+    [
+        ("we sold (the car) today", "we sold the car today", "we sold today"),
+        ("hello[laughter]world", "hello world", "helloworld"),
+        ("(laugh [cough]) <spk:12> （ Clears  Throat ） now", "now", "clears throat now"),
+        ("[inaudible 00:01:05]", "inaudible 0 one 5", ""),
+        ("<&nbsp;__&nbsp;> [|endoftext|] <&nbsp;>", "nbsp", ""),
+    ],
+)
+def test_from_november_only_listed_tags_are_deleted(text, november, october):
+    assert (NOVEMBER(text), OCTOBER(text)) == (november, october)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("to err is human", "to is human"),
+        ("ah-ha, yes; ah ha", "yes ha"),
+        ("Uuuhh, uhuhm, mmm, m", "m"),
+        ("2:00 AM", "2 am"),
+        ("2:00pm", "20 pm"),
+        ("Ooh, ooo, I see", "oh oh i see"),
+        ("oh oh oh", "00 oh"),
+        ("oh one", "oh one"),
+        ("oh one two", "012"),
+        ("four oh one", "401"),
+        ("four oh", "4 oh"),
+        ("double oh", "00"),
+        ("five point oh", "5 oh"),
+        ("minus oh five", "-oh 5"),
+        ("one hundred and oh five", "10005"),
+    ],
+)
+def test_octobers_fillers_times_and_oh(text, expected):
+    assert OCTOBER(text) == NOVEMBER(text) == expected
+
+
+@given(TEXTS)
+def test_november_differs_from_october_only_at_brackets(text):
+    plain = re.sub(r"[()\[\]<>]", " ", text)
+    assert NOVEMBER(plain) == OCTOBER(plain)
+
+
+@given(st.lists(st.sampled_from([*NUMBER_WORDS.split(), "oh", "oh", "cat", "7", "$7.5", "a7"]), max_size=8))
+def test_reading_each_number_alone_changes_no_oh(words):
+    assert numbers.normalize_numbers(words, oh_is_word=True) == numbers._OH_AWARE(" ".join(words)).split()
