@@ -122,5 +122,5 @@ def _plain_characters(text: str) -> str:
 
 
 def _tone_on_second(vowels: str) -> str:
-    first, tone, second = unicodedata.normalize("NFD", vowels)
+    first, tone, second = list(unicodedata.normalize("NFD", vowels))
     return unicodedata.normalize("NFC", first + second + tone)

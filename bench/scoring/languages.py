@@ -40,7 +40,7 @@ def language_code(language: str) -> str:
     spelled = language.strip().lower()
     if spelled == AUTO:
         return AUTO
-    match = re.fullmatch(r"([a-z]{2,3})(?:[-_](\w+))?", spelled)
+    match = re.fullmatch(r"([a-z]{2,3})(?:_(\w+))?", spelled.replace("-", "_"))
     if not match:
         raise UserError(f"{language!r} is not a language code such as en, de or pt-BR, nor {AUTO}")
     code = _THREE_LETTER_CODES.get(match[1], match[1])

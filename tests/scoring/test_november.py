@@ -48,7 +48,7 @@ def test_real_manifests_get_the_leaderboards_counts(shared):
         ("2026-10", "zh", "WER"),
         ("2026-08", "hi", "WER"),
         ("2026-08-folded", "zh", "WER"),
-        *(("2026-11-folded", code, "CER") for code in ("zh-TW", "yue", "ja", "jpn", "th", "lo", "km", "my", "bo")),
+        *(("2026-11-folded", code, "CER") for code in ("zh-Hant-TW", "yue", "ja", "jpn", "th", "lo", "km", "my", "bo")),
         *(("2026-11-folded", code, "WER") for code in ("en", "auto", "hi", "ko", "vi", "am", "zh-Latn", "xx")),
     ],
 )
