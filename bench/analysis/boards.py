@@ -12,7 +12,7 @@ from bench.analysis.grouping import grouped
 from bench.analysis.results import Result
 from bench.analysis.scores import ManifestScore
 from bench.analysis.settings import TASK, Setting
-from bench.analysis.suite_scores import suite_scores
+from bench.analysis.suite_scores import SuiteScore, suite_scores
 from bench.scoring.suites import Published, Suite
 
 Interval = tuple[float, float]
@@ -32,6 +32,7 @@ class Entry:
     results: list[Result]
     suite: Suite | None = None
     published: Published | None = None  # the row that it may stand beside
+    scored: SuiteScore | None = None  # its runs as the suite's sets
 
     @property
     def setting(self) -> Setting:
@@ -217,7 +218,7 @@ def _suite_boards(results: Sequence[Result]) -> list[Board]:
     suite_boards = []
     for together in alike.values():
         entries = [
-            Entry([result_of[score] for score in found.scores.values()], found.suite, found.published)
+            Entry([result_of[score] for score in found.scores.values()], found.suite, found.published, found)
             for found in together
         ]
         suite_boards.append(Board(_in_order(entries), together[0].suite, whole=not together[0].partial))

@@ -35,9 +35,14 @@ class SuiteScore:
         return [preset for preset, score in self.scores.items() if not score.whole]
 
     @property
+    def wers(self) -> dict[str, float]:
+        """By preset."""
+        return {preset: score.counts.wer for preset, score in self.scores.items()}
+
+    @property
     def mean(self) -> float | None:
         """None unless it has every set."""
-        return self.suite.mean({preset: score.counts.wer for preset, score in self.scores.items()})
+        return self.suite.mean(self.wers)
 
     @property
     def published(self) -> Published | None:
@@ -45,6 +50,17 @@ class SuiteScore:
         if self.partial:
             return None
         return self.suite.published_for(self.first.model, self.first.manifest.revision)
+
+    def cells(self, columns: Iterable[str | None]) -> list[float | None]:
+        """A row of one of the suite's CSV tables. Empty if it has none of the table's sets."""
+        listed = list(columns)
+        present = [self.scores[column] for column in listed if column and column in self.scores]
+        if not present:
+            return []
+        figures = {name: group.mean(self.wers) for name, group in self.suite.groups.items()} | self.wers
+        figures["mean"] = self.mean
+        figures["rtfx"] = pooled_rtfx(score for score in present if self.suite.member(score.manifest.dataset))
+        return [figures.get(column or "") for column in listed]
 
 
 def pooled_rtfx(scores: Iterable[ManifestScore]) -> float | None:
@@ -76,18 +92,24 @@ def _may_join(score: ManifestScore) -> bool:
 
 
 def _fitting_suites(scores: list[ManifestScore]) -> Iterator[SuiteScore]:
-    """Suites overlap. Give the complete ones, then as few others as hold the remaining sets."""
+    """Suites overlap. Give the complete ones of these rules, then as few others as hold the remaining sets."""
     candidates = [_gather(load_suite(name), scores) for name in suite_names()]
     shown: set[str] = set()
 
-    def fit(candidate: SuiteScore) -> tuple[bool, int, bool, int]:
-        same_rules = candidate.suite.scoring == scores[0].scorer.version
-        return not candidate.missing, len(candidate.scores.keys() - shown), same_rules, -len(candidate.missing)
+    def same_rules(candidate: SuiteScore) -> bool:
+        return candidate.suite.scoring == scores[0].scorer.version
+
+    def is_own(candidate: SuiteScore) -> bool:
+        return same_rules(candidate) and not candidate.missing
+
+    def fit(candidate: SuiteScore) -> tuple[bool, bool, int, bool, int]:
+        new_sets = len(candidate.scores.keys() - shown)
+        return is_own(candidate), not candidate.missing, new_sets, same_rules(candidate), -len(candidate.missing)
 
     while candidates:
         best = max(candidates, key=fit)
         candidates.remove(best)
-        if best.scores and (not best.missing or best.scores.keys() - shown):
+        if best.scores and (is_own(best) or best.scores.keys() - shown):
             shown |= best.scores.keys()
             yield best
 

@@ -21,6 +21,7 @@ from bench.report.figures import gallery
 from bench.report.figures.canvas import Chart, chart_files, save_charts
 from bench.report.folder import PAGE, claim_folder
 from bench.report.page import page
+from bench.report.published import verdict_tables
 from bench.store.files import write_atomically
 from bench.text import natural_order
 
@@ -87,7 +88,7 @@ def _write(results_dir: Path, report: _Report) -> Path:
         report.charts, undrawn = save_charts(charts, folder, memo.charts)
     results.problems += tests.result() + undrawn
     memo.write(folder)
-    board_tables = [tables.board_table(board) for board in all_boards]
+    board_tables = [table for board in all_boards for table in (tables.board_table(board), *verdict_tables(board))]
     run_tables = tables.run_tables(results.current)
     _write_tables(folder, results, all_boards, board_tables, run_tables)
     details = _details(report)
@@ -103,10 +104,7 @@ def _write_tables(
     if results.failures:
         sections.append(formats.markdown(tables.failure_table(results.failures.values()), level=1))
     sections += [f"Left out: {formats.markdown_text(line)}\n" for line in dict.fromkeys(results.problems)]
-    floats = [
-        formats.latex(table, tables.board_key(board.results))
-        for table, board in zip(board_tables, all_boards, strict=True)
-    ]
+    floats = [formats.latex(tables.board_table(board), tables.board_key(board.results)) for board in all_boards]
     texts = (
         formats.csv_text(frames.run_records(sorted(results.current, key=lambda one: natural_order(one.model)))),
         formats.csv_text(record for board in all_boards for record in frames.board_records(board)),
@@ -132,10 +130,10 @@ def _details(report: _Report) -> dict[Result, utterances.Details]:
 def _print_tables(console: Console, report: _Report, all_runs: bool) -> None:
     results = report.results
     found = tables.run_tables(report.shown)
-    for board in boards(report.shown):
+    shown_boards = boards(report.shown)
+    for board in shown_boards:
         if len(board.datasets) > 1 and (board.suite or board.complete):
             found.append(tables.board_table(board, per_dataset=False))
-        found += tables.beside_published(board)
     if results.failures:
         found.append(tables.failure_table(results.failures.values()))
     for table in found:
@@ -143,6 +141,8 @@ def _print_tables(console: Console, report: _Report, all_runs: bool) -> None:
     if report.shown:
         formats.print_line(console, "\n")
         formats.print_line(console, tables.run_key(report.shown), "dim")
+    for table in (table for board in shown_boards for table in verdict_tables(board)):
+        formats.print_table(console, table)
     earlier = len(results.runs) - len(report.shown)
     if all_runs and earlier:
         formats.print_line(console, f"Earlier runs of these settings, plotted over time: {earlier}.", "dim")

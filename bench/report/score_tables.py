@@ -8,8 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from bench.analysis.grouping import grouped
+from bench.analysis.reproduction import Reproduction
 from bench.analysis.scores import ManifestScore
 from bench.analysis.suite_scores import SuiteScore, pooled_rtfx
+from bench.records import joint_metric
+from bench.report.published import verdict_lines
 from bench.text import spreadsheet_text
 
 _OTHER_RATES = {"plain_wer": "Plain WER", "cer": "CER"}
@@ -44,7 +47,7 @@ def as_json(score: ManifestScore, suites: list[SuiteScore]) -> dict[str, object]
 
 
 def summary(scores: list[ManifestScore], suites: list[SuiteScore]) -> Iterator[str]:
-    """The lines that `score` prints: each manifest, its worst rows, the suites' means and the CSV rows."""
+    """The lines that `score` prints: each manifest, its worst rows, the suites' means, the CSV rows and verdicts."""
     for number, alike in enumerate(grouped(scores, lambda score: score.scorer.metric).values()):
         if number:
             yield ""
@@ -61,6 +64,9 @@ def summary(scores: list[ManifestScore], suites: list[SuiteScore]) -> Iterator[s
         yield ""
         yield f"CSV Summary ({title}):"
         yield from lines
+    for reproduction in filter(None, map(Reproduction.of, suites)):
+        yield ""
+        yield from verdict_lines(reproduction, _name(reproduction.found, suites))
 
 
 def csv_tables(suites: list[SuiteScore]) -> dict[str, list[str]]:
@@ -69,22 +75,11 @@ def csv_tables(suites: list[SuiteScore]) -> dict[str, list[str]]:
     for found in suites:
         scoring = _scoring(found.first)
         for table, columns in found.suite.csv.items():
-            if cells := _csv_cells(found, list(columns.values())):
+            if cells := found.cells(columns.values()):
                 title = table if scoring == found.suite.scoring else f"{table}, scored under {scoring}"
                 lines = tables.setdefault(title, [_csv_line("model", list(columns))])
                 lines.append(_csv_line(_name(found, suites), cells))
     return tables
-
-
-def _csv_cells(found: SuiteScore, columns: list[str | None]) -> list[float | None]:
-    """Empty if it has none of the table's sets."""
-    present = {column: found.scores[column] for column in columns if column and column in found.scores}
-    if not present:
-        return []
-    cells: dict[str | None, float | None] = {preset: score.counts.wer for preset, score in present.items()}
-    cells["mean"] = found.mean
-    cells["rtfx"] = pooled_rtfx(present.values())
-    return [cells.get(column) for column in columns]
 
 
 def _other_rates(score: ManifestScore) -> dict[str, float]:
@@ -139,7 +134,8 @@ def _suite_line(found: SuiteScore, name: str) -> str:
         gaps = {"lacks": found.missing, "has several manifests for": found.repeated}
         reasons = (f"{gap} {', '.join(presets)}" for gap, presets in gaps.items() if presets)
         return f"{start} no mean, as it {' and '.join(reasons)}"
-    line = f"{start} mean WER {_number(found.mean)}, RTFx {_number(pooled_rtfx(found.scores.values()))}"
+    metric = joint_metric(score.scorer.metric for score in found.scores.values())
+    line = f"{start} mean {metric} {_number(found.mean)}, RTFx {_number(pooled_rtfx(found.scores.values()))}"
     if found.partial:
         return f"{line} (not the whole sets: {', '.join(found.partial)})"
     published = found.published

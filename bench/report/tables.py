@@ -10,6 +10,7 @@ from bench.analysis.settings import HARDWARE, METHOD, SCORING
 from bench.records import ROUTES, Route
 from bench.report.cells import Cell, Table, attributed, figure_cell, p_value, rate, rate_range, span
 from bench.report.names import common, full_names
+from bench.report.published import provenance
 from bench.scoring.suites import Published
 from bench.store.failures import Failure
 from bench.text import some_of
@@ -63,30 +64,9 @@ def board_table(board: Board, per_dataset: bool = True) -> Table:
     notes += attributed([(label, _gaps(board, entry)) for label, entry in zip(labels, entries, strict=True)])
     for published in board.published:
         rows.append(_published_row(board, published, per_dataset))
-        notes.append(_provenance(published, settings[0][SCORING]))
+        notes.append(provenance(published, settings[0][SCORING]))
     header = [heading for heading, _ in columns]
     return Table(board.title, header, rows, caption=common(settings), notes=notes)
-
-
-def beside_published(board: Board) -> Iterator[Table]:
-    """Our WER on each set beside the published one, in a table narrow enough for a terminal."""
-    for published in board.published:
-        entries = [entry for entry in board.entries if entry.published == published]
-        labels = full_names([entry.setting for entry in entries])
-        rows = [
-            [Cell(dataset), Cell(label), _wer_cell(result), figure_cell(theirs)]
-            for dataset, theirs in board.published_wers(published).items()
-            for label, entry in zip(labels, entries, strict=True)
-            for result in entry.results
-            if result.dataset == dataset
-        ]
-        yield Table(
-            title=f"{published.model} beside its published WERs",
-            header=["Data set", "System", "WER", "Published"],
-            rows=rows,
-            notes=[_provenance(published, entries[0].setting[SCORING])],
-            text_columns=2,
-        )
 
 
 def failure_table(failures: Iterable[Failure]) -> Table:
@@ -134,15 +114,6 @@ def _published_row(board: Board, published: Published, per_dataset: bool) -> lis
     wers = list(board.published_wers(published).values()) if per_dataset else []
     speed = _rtfx_cell(published.rtfx) if published.rtfx else Cell()
     return [Cell(f"Published: {published.model}"), *map(figure_cell, [*wers, published.mean]), speed, Cell()]
-
-
-def _provenance(published: Published, scoring: str) -> str:
-    version = published.scoring
-    if version != scoring:
-        version += ", not the version used here"
-    facts = f"{published.date}; scoring {version}; hardware {published.hardware}"
-    remarks = ". ".join(filter(None, (published.credit, published.note)))
-    return f"Published for {published.model}, over the whole suite: {facts}. Source: {remarks}."
 
 
 def _gaps(board: Board, entry: Entry) -> Iterator[str]:

@@ -1,32 +1,45 @@
 """Suites of data sets, and the figures published for them, from configs/suite/."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache, reduce
 from operator import add
+from typing import Any
 
 import yaml
 
 from bench.errors import UserError
 from bench.paths import CONFIGS
 
+CURRENT = ("shortform_2026_11", "longform", "multilingual")  # the boards that take submissions
 _FILTERED_SHARE = 0.01  # of a set's rows, where the count that the filter for empty references takes is not known
 
 
 @dataclass(frozen=True)
 class Member:
-    """One data set of a suite."""
+    """One of the leaderboard's data sets. configs/suite/sets/sizes.yaml describes its counts."""
 
     preset: str  # in configs/dataset/
     title: str
     labels: list[str]  # shell patterns for a manifest's data set label, in lower case
     language: str = "en"
-    group: str | None = None  # the members of a group count once in the mean
-    rows: int | None = None  # of the published set
-    least_rows: int | None = None  # that the filter for empty references leaves of them
-    words: list[int] | None = None  # the fewest and the most, over the scoring versions
+    group: str | None = None  # in a suite; the members of a group count once in the mean
+    rows: int | None = None
+    scored_rows: int | None = None
+    least_rows: int | None = None
+    words: list[int] | None = None
+    scored_words: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """PATH_NAME_SPLIT, as the leaderboard's scripts write it in a manifest's name."""
+        preset = yaml.safe_load((CONFIGS / "dataset" / f"{self.preset}.yaml").read_bytes())
+        return f"{preset['path']}_{preset.get('name', '')}_{preset['split']}".replace("/", "-")
+
+    def matches(self, dataset_label: str) -> bool:
+        """Whether a manifest with this label holds this set, or a copy of it."""
+        return any(fnmatchcase(dataset_label.lower(), pattern) for pattern in self.labels)
 
     def is_whole(self, rows: int, words: int, dropped_rows: int = 0) -> bool:
         """Whether so many scored rows and words are the published set's, as far as its size is known."""
@@ -34,8 +47,28 @@ class Member:
             return False
         if rows + dropped_rows == self.rows:
             return True
-        least_rows = self.least_rows or (1 - _FILTERED_SHARE) * (self.rows or 0)
+        least_rows = self.least_rows or (1 - _FILTERED_SHARE) * (self.rows or self.scored_rows or 0)
         return least_rows <= rows <= (self.rows or rows)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Sets whose mean is one term of a suite's mean."""
+
+    name: str
+    title: str
+    members: list[str]  # presets
+    rounded: bool = False  # to two places, before it enters the suite's mean
+    rows: int | None = None  # of all its sets together
+
+    def mean(self, wers: Mapping[str, float]) -> float | None:
+        """From its sets' WERs, or as given under its own name. None unless every set has one."""
+        if self.name in wers:
+            return wers[self.name]
+        if not all(preset in wers for preset in self.members):
+            return None
+        mean = _mean(wers[preset] for preset in self.members)
+        return round(mean, 2) if self.rounded else mean
 
 
 @dataclass(frozen=True)
@@ -43,16 +76,20 @@ class Published:
     """One model's row in a published table."""
 
     model: str  # the Hub id, or else the table's name for it
-    wers: dict[str, float]  # by preset; a set without a figure is absent
-    mean: float | None  # as published, or else of a complete row
+    wers: dict[str, float]  # by preset, or by group where only its mean is published; no figure, no key
+    mean: float | None  # over the suite's sets, from `wers`: never the table's own, which may be over others
     rtfx: float | None
     date: str
     scoring: str
     hardware: str
     credit: str
     note: str | None = None
-    id: str | None = None  # the Hub id, where `model` says more than that
+    id: str | None = None  # a Hub id of the same weights, where `model` is another name
     revision: str | None = None  # the commit, where the weights under that id were replaced
+
+    def is_of(self, model: str) -> bool:
+        """Whether it is this model's. A manifest's name has a hyphen for the slash."""
+        return _folded(model) in (_folded(self.model), _folded(self.id or self.model))
 
 
 @dataclass(frozen=True)
@@ -63,8 +100,10 @@ class Suite:
     title: str
     scoring: str
     members: list[Member]
-    published: list[Published]
-    csv: dict[str, dict[str, str | None]]  # the leaderboard's tables: each column's preset, `rtfx` or `mean`
+    groups: dict[str, Group]
+    optional: list[Member]  # sets that its tables show outside the mean
+    published: list[Published]  # each model's newest row
+    csv: dict[str, dict[str, str | None]]  # the leaderboard's tables: each column's preset, group, `rtfx` or `mean`
 
     @property
     def presets(self) -> list[str]:
@@ -73,17 +112,19 @@ class Suite:
 
     def member(self, dataset_label: str) -> Member | None:
         """The member that a manifest with this label holds."""
-        label = dataset_label.lower()
-        return next((one for one in self.members if any(fnmatchcase(label, glob) for glob in one.labels)), None)
+        return next((member for member in self.members if member.matches(dataset_label)), None)
 
     def mean(self, wers: Mapping[str, float]) -> float | None:
         """The leaderboard's average of rounded WERs, given by preset. None unless every member has one."""
-        return _suite_mean(self.members, wers)
+        names = dict.fromkeys(member.group or member.preset for member in self.members)
+        terms = [self.groups[name].mean(wers) if name in self.groups else wers.get(name) for name in names]
+        if None in terms:
+            return None
+        return round(_mean(term for term in terms if term is not None), 2)
 
     def published_for(self, model: str, revision: str | None = None) -> Published | None:
         """The row of these weights. Where a model's weights were replaced, it takes a known revision."""
-        rows = [row for row in self.published if (row.id or row.model).lower() == model.lower()]
-        by_revision = {row.revision: row for row in rows}
+        by_revision = {row.revision: row for row in self.published if row.is_of(model)}
         if revision is None and any(by_revision):
             return None
         return by_revision.get(revision) or by_revision.get(None)
@@ -99,40 +140,58 @@ def load_suite(name: str) -> Suite:
     """The suite of this name; `UserError` if there is none."""
     if name not in suite_names():
         raise UserError(f"unknown suite {name!r}: choose from {', '.join(suite_names())}")
-    stored = yaml.safe_load((CONFIGS / "suite" / f"{name}.yaml").read_bytes())
-    sizes = yaml.safe_load((CONFIGS / "suite" / "sets" / "sizes.yaml").read_bytes())
-    members = [Member(preset, **member, **sizes.get(preset, {})) for preset, member in stored["members"].items()]
-    published = []
-    for table in stored.get("published", []):
-        for model, row in table.pop("models").items():
-            cells = zip(stored["members"], row.pop("wers", [None] * len(members)), strict=True)
-            wers = {preset: wer for preset, wer in cells if wer is not None}
-            defaults = {"scoring": stored["scoring"], "mean": _suite_mean(members, wers), "rtfx": None}
-            published.append(Published(model, wers, **defaults | table | row))
-    return Suite(
+    stored = _read(name)
+    groups = {key: Group(key, **group) for key, group in stored.get("groups", {}).items()}
+    group_of = {preset: group.name for group in groups.values() for preset in group.members}
+    suite = Suite(
         name=name,
         title=stored["title"],
         scoring=stored["scoring"],
-        members=members,
-        published=published,
+        members=[replace(_members()[preset], group=group_of.get(preset)) for preset in stored["members"]],
+        groups=groups,
+        optional=[_members()[preset] for preset in stored.get("optional", ())],
+        published=[],
         csv=stored["csv"],
     )
+    newest: dict[tuple[str, str | None], Published] = {}
+    for table in stored["published"]:  # the newest comes first
+        for row in _published_rows(table, suite):
+            newest.setdefault((row.model, row.revision), row)
+    return replace(suite, published=list(newest.values()))
 
 
 @cache
 def find_member(dataset_label: str) -> Member | None:
-    """The member of any suite that a manifest with this label holds."""
-    members = (load_suite(name).member(dataset_label) for name in suite_names())
-    return next((member for member in members if member), None)
+    """The leaderboard's data set that a manifest with this label holds."""
+    return next((member for member in _members().values() if member.matches(dataset_label)), None)
 
 
-def _suite_mean(members: list[Member], wers: Mapping[str, float]) -> float | None:
-    groups = defaultdict(list)
-    for member in members:
-        if member.preset not in wers:
-            return None
-        groups[member.group or member.preset].append(wers[member.preset])
-    return round(_mean(map(_mean, groups.values())), 2)
+@cache
+def _members() -> dict[str, Member]:
+    sizes = _read("sets/sizes")
+    return {preset: Member(preset, **keys, **sizes.get(preset, {})) for preset, keys in _read("sets/members").items()}
+
+
+def _published_rows(name: str, suite: Suite) -> Iterator[Published]:
+    """A table's rows, with the cells that the suite has a place for."""
+    table = _read(f"tables/{name}")
+    shared = {key: value for key, value in table.items() if key not in ("columns", "models")}
+    places = {*suite.presets, *suite.groups}
+    for model, row in table["models"].items():
+        cells = zip(table["columns"], row["wers"], strict=True)
+        wers = {column: wer for column, wer in cells if wer is not None and column in places}
+        facts = {"rtfx": None} | shared | row | {"wers": wers, "mean": suite.mean(wers)}
+        yield Published(model, **facts)
+
+
+@cache
+def _read(name: str) -> dict[str, Any]:
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # every `score` reads all of these files
+    return yaml.load((CONFIGS / "suite" / f"{name}.yaml").read_bytes(), loader)
+
+
+def _folded(model: str) -> str:
+    return model.lower().replace("/", "-")
 
 
 def _mean(values: Iterable[float]) -> float:

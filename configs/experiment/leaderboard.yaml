@@ -5,4 +5,4 @@ defaults:
 hydra:
   sweeper:
     params:
-      suite: shortform_2026_08
+      suite: shortform_2026_11

@@ -1,20 +1,17 @@
+# The public sets of the eight ranked languages. The leaderboard's Hindi column has a private set as well.
 title: Multilingual
-scoring: "2026-08"
-
-members:
-  mcv_de: {title: MCV de, language: de, labels: ["*asr-leaderboard*-datasets_mcv_de_test"]}
-  fleurs_de: {title: FLEURS de, language: de, labels: ["*asr-leaderboard*-datasets_fleurs_de_test"]}
-  mcv_fr: {title: MCV fr, language: fr, labels: ["*asr-leaderboard*-datasets_mcv_fr_test"]}
-  mls_fr: {title: MLS fr, language: fr, labels: ["*asr-leaderboard*-datasets_mls_fr_test"]}
-  fleurs_fr: {title: FLEURS fr, language: fr, labels: ["*asr-leaderboard*-datasets_fleurs_fr_test"]}
-  mcv_it: {title: MCV it, language: it, labels: ["*asr-leaderboard*-datasets_mcv_it_test"]}
-  mls_it: {title: MLS it, language: it, labels: ["*asr-leaderboard*-datasets_mls_it_test"]}
-  fleurs_it: {title: FLEURS it, language: it, labels: ["*asr-leaderboard*-datasets_fleurs_it_test"]}
-  mcv_es: {title: MCV es, language: es, labels: ["*asr-leaderboard*-datasets_mcv_es_test"]}
-  mls_es: {title: MLS es, language: es, labels: ["*asr-leaderboard*-datasets_mls_es_test"]}
-  fleurs_es: {title: FLEURS es, language: es, labels: ["*asr-leaderboard*-datasets_fleurs_es_test"]}
-  mls_pt: {title: MLS pt, language: pt, labels: ["*asr-leaderboard*-datasets_mls_pt_test"]}
-  fleurs_pt: {title: FLEURS pt, language: pt, labels: ["*asr-leaderboard*-datasets_fleurs_pt_test"]}
+scoring: "2026-11"
+members: [fleurs_de, mcv_de, fleurs_fr, mcv_fr, mls_fr, fleurs_it, mcv_it, mls_it, fleurs_es, mcv_es, mls_es,
+  fleurs_pt, mls_pt, fleurs_nl, mcv_nl, mls_nl, fleurs_zh, aishell1_zh, monsoon_hi]
+groups:
+  de: {title: German, members: [fleurs_de, mcv_de]}
+  fr: {title: French, members: [fleurs_fr, mcv_fr, mls_fr]}
+  it: {title: Italian, members: [fleurs_it, mcv_it, mls_it]}
+  es: {title: Spanish, members: [fleurs_es, mcv_es, mls_es]}
+  pt: {title: Portuguese, members: [fleurs_pt, mls_pt]}
+  nl: {title: Dutch, members: [fleurs_nl, mcv_nl, mls_nl]}
+  zh: {title: Chinese, members: [fleurs_zh, aishell1_zh]}
+published: [multilingual_2026_11, multilingual_2026_10]
 
 csv:
   de: {RTFx: rtfx, FLEURS WER: fleurs_de, MCV WER: mcv_de}
@@ -22,19 +19,6 @@ csv:
   it: {RTFx: rtfx, FLEURS WER: fleurs_it, MCV WER: mcv_it, MLS WER: mls_it}
   es: {RTFx: rtfx, FLEURS WER: fleurs_es, MCV WER: mcv_es, MLS WER: mls_es}
   pt: {RTFx: rtfx, FLEURS WER: fleurs_pt, MLS WER: mls_pt}
-  multilingual:
-    RTFx: rtfx
-    de_covost: mcv_de
-    de_fleurs: fleurs_de
-    fr_covost: mcv_fr
-    fr_mls: mls_fr
-    fr_fleurs: fleurs_fr
-    it_covost: mcv_it
-    it_mls: mls_it
-    it_fleurs: fleurs_it
-    es_covost: mcv_es
-    es_mls: mls_es
-    es_fleurs: fleurs_es
-    pt_mls: mls_pt
-    pt_fleurs: fleurs_pt
-    Avg: mean
+  nl: {RTFx: rtfx, FLEURS WER: fleurs_nl, MCV WER: mcv_nl, MLS WER: mls_nl}
+  zh: {RTFx: rtfx, FLEURS CER: fleurs_zh, AISHELL-1 CER: aishell1_zh}
+  hi: {RTFx: rtfx, Monsoon WER: monsoon_hi}

@@ -1,34 +1,8 @@
 title: English short-form, October 2026
-scoring: "2026-08"
-
-members:
-  ami_cleaned:
-    title: AMI-Cleaned
-    labels: ["*open-asr-leaderboard_ami_cleaned_test"]
-  earnings22_cleaned_aa_chunked:
-    title: Earnings22-Cleaned-AA-chunked
-    labels: ["*earnings22?cleaned?aa?chunked*_test"]
-  gigaspeech_cleaned:
-    title: Gigaspeech-Cleaned
-    labels: ["*open-asr-leaderboard_gigaspeech_cleaned_test"]
-  librispeech_clean:
-    title: LS Clean
-    labels: ["*open-asr-leaderboard_librispeech_test.clean", "*esb-datasets-test-only*_librispeech_test.clean"]
-  librispeech_other:
-    title: LS Other
-    labels: ["*open-asr-leaderboard_librispeech_test.other", "*esb-datasets-test-only*_librispeech_test.other"]
-  spgispeech:
-    title: SPGISpeech
-    labels: ["*open-asr-leaderboard_spgispeech_test", "*esb-datasets-test-only*_spgispeech_test"]
-  voxpopuli_cleaned_aa:
-    title: Voxpopuli-Cleaned-AA
-    labels: ["*open-asr-leaderboard_voxpopuli_cleaned_aa_test"]
-  urgent2024:
-    title: URGENT2024
-    labels: ["*open-asr-leaderboard_urgent2024_test"]
-  monsoon_en_in:
-    title: Monsoon en-IN
-    labels: ["*monsoon*en?in*_test"]
+scoring: "2026-10"
+members: [ami_cleaned, earnings22_cleaned_aa_chunked, gigaspeech_cleaned, librispeech_clean, librispeech_other,
+  spgispeech, voxpopuli_cleaned_aa, urgent2024, monsoon_en_in]
+published: [shortform_2026_10, granite_plus_card_2026_10]
 
 csv:
   October 2026:
@@ -47,54 +21,3 @@ csv:
     Voxpopuli-Cleaned-AA WER: voxpopuli_cleaned_aa
     URGENT2024 WER: urgent2024
     Monsoon en-IN WER: monsoon_en_in
-
-# `wers` follow the order of `members`. A row with a `revision` is for those weights alone.
-published:
-  - date: "2026-10-21"
-    hardware: NVIDIA H200
-    credit: Open ASR Leaderboard, from the copy of its results in github.com/voshart/benchmarks
-    note: RTFx is pooled over the sets that the leaderboard listed on that date
-    models:
-      ibm-granite/granite-4.0-1b-speech:
-        {rtfx: 666.99, wers: [7.38, 8.53, 8.44, 1.11, 2.50, 3.55, 4.41, 11.99, 4.84]}
-      ibm-granite/granite-speech-4.1-2b:
-        {rtfx: 546.84, wers: [7.06, 6.69, 8.18, 1.03, 2.19, 3.47, 4.18, 11.25, 4.12]}
-      ibm-granite/granite-speech-5.0-2b:
-        {rtfx: 544.52, wers: [6.96, 6.22, 8.14, 0.99, 2.21, 3.36, 3.52, 10.22, 3.94]}
-      ibm-granite/granite-speech-3.3-2b:
-        {rtfx: 509.35, wers: [7.80, 9.13, 9.03, 1.21, 2.85, 3.50, 4.52, null, 4.82]}
-      ibm-granite/granite-speech-3.3-8b:
-        {rtfx: 262.79, wers: [7.70, 9.70, 8.58, 1.11, 2.52, 3.54, 4.54, null, 4.41]}
-      ibm-granite/granite-speech-4.1-2b-nar:
-        {rtfx: 2112.58, wers: [6.96, 6.67, 8.61, 1.04, 2.40, 3.23, 4.25, 11.19, 4.24]}
-      ibm-granite/granite-speech-5.0-470m-turboctc:
-        revision: 18ca3c1de6cd092b5a30c39fb0f04550b38ed1a0  # English only
-        rtfx: 21134.31
-        wers: [7.71, 6.75, 8.74, 1.48, 2.71, 3.22, 4.90, 11.79, 4.75]
-      nvidia/parakeet-tdt-0.6b-v2:
-        {rtfx: 6148.32, wers: [9.09, 6.76, 8.15, 1.28, 2.73, 1.94, 3.78, 11.42, 3.89]}
-      parakeet-tdt-0.6b-v2 (fast-gpu-asr):
-        {rtfx: 16942.54, wers: [9.03, 6.84, 8.16, 1.27, 2.62, 1.87, 3.85, 11.64, 3.72]}
-      Zipformer XL CTC (fast-gpu-asr):
-        {rtfx: 24148.36, wers: [11.63, 9.24, 9.52, 1.71, 3.90, 2.75, 4.53, 17.67, 7.76]}
-      nvidia/canary-qwen-2.5b:
-        {rtfx: 881.67, wers: [7.91, 6.41, 7.80, 1.23, 2.63, 1.70, 4.14, 13.02, 3.60]}
-      Qwen/Qwen3-ASR-1.7B-hf:
-        {rtfx: 835.62, wers: [8.31, 5.84, 7.22, 1.26, 2.94, 2.57, 2.85, 9.93, 3.50]}
-      CohereLabs/cohere-transcribe-03-2026:
-        {rtfx: 923.71, wers: [7.02, 7.88, 7.88, 0.97, 2.05, 2.74, 5.38, 9.50, 3.44]}
-      openai/whisper-large-v3:
-        {rtfx: 470.73, wers: [13.63, 7.99, 8.35, 1.56, 3.52, 2.71, 4.53, 13.73, 3.95]}
-      openai/whisper-large-v3-turbo:
-        {rtfx: 810.50, wers: [13.88, 8.09, 8.47, 2.13, 3.71, 2.79, 7.02, 13.69, 4.77]}
-  - date: "2026-10"
-    hardware: not stated
-    credit: IBM's model card for granite-speech-4.1-2b-plus
-    note: revision v2610 unless marked; 4 beams, repetition penalty 2; scoring version inferred from the sets
-    models:
-      ibm-granite/granite-speech-4.1-2b-plus (v2604):
-        id: ibm-granite/granite-speech-4.1-2b-plus
-        revision: edd3bf54fbb06d8e263aa0c1939321d67b073f86
-        wers: [7.88, 8.03, 9.02, 1.21, 2.75, 3.48, 4.23, 12.27, 5.22]
-      ibm-granite/granite-speech-4.1-2b-plus:
-        {wers: [9.04, 7.43, 8.70, 1.09, 2.69, 3.65, 4.71, 12.74, 4.88]}

@@ -64,15 +64,15 @@ def test_a_complete_suite_gets_its_mean_and_the_leaderboards_row(tmp_path, score
     for label in AUGUST:
         manifest(tmp_path, [row("the cat sat", time=4.0) if label == CLEAN else row()], label=label)
     manifest(tmp_path, [row("")], label=HUB + "ami_test")
-    out, _ = score(tmp_path, "--scoring", "2026-08")
-    assert "August 2026, scored under 2026-08: mean WER 3.57, RTFx 7.00 (published: 5.13, 2026-10-21)" in out
+    out, _ = score(tmp_path, "--scoring", "2026-10")
+    assert "August 2026, scored under 2026-10: mean WER 3.57, RTFx 7.00 (published: 5.13, 2026-10-21)" in out
     assert (
         "model,RTFx,License,Size (B),# Languages,Encoder,Decoder,AMI-Cleaned WER,"
         "Earnings22-Cleaned-AA-chunked WER,Gigaspeech-Cleaned WER,LS Clean WER,LS Other WER,SPGISpeech WER,"
         f"Voxpopuli-Cleaned-AA WER\n{GRANITE},7.0,,,,,,0.0,0.0,0.0,25.0,0.0,0.0,0.0\n"
     ) in out
     assert f"Voxpopuli WER\n{GRANITE},100.0,,,\n" in out
-    assert "published" not in score(tmp_path, "--scoring", "2026-03")[0]
+    assert "(published" not in score(tmp_path, "--scoring", "2026-03")[0]
 
 
 def test_an_incomplete_suite_has_no_mean(tmp_path, score):

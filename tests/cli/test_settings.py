@@ -35,9 +35,11 @@ def test_every_preset_composes():
         ("experiment=demo", 6),
         ("experiment=paper dataset=ami", 12),
         ("experiment=leaderboard model=whisper-tiny", 7),
-        ("experiment=leaderboard suite=multilingual", 13),
+        ("experiment=leaderboard suite=multilingual", 19),
+        ("suite=multilingual_2026_08", 13),
         ("suite=shortform_2026_10", 9),
-        ("suite=longform", 11),
+        ("suite=longform", 10),
+        ("suite=longform_2026_08", 11),
         ("hydra/launcher=slurm", 1),
     ],
 )

@@ -15,6 +15,7 @@ from bench.analysis.paired import add_paired_tests
 from bench.analysis.results import read_results
 from bench.report import formats, frames, tables
 from bench.report.cells import Cell, Table
+from bench.report.published import verdict_tables
 from tests.report.stored_runs import GRANITE, make_rows, small_sets_as_whole, store_run, store_suite
 
 AWKWARD = "[x]* a_b & 100% $5 #1 {y} ~^\\end{table} <b>|</b> --é ß 模型 😀 \x1b[31m\n`z`"
@@ -42,7 +43,7 @@ def test_a_suite_has_the_mean_of_its_wers_and_pooled_speed(tmp_path):
     assert (ctc["Mean"].text, ctc["RTFx"].text, ctc["RTFx"].bold) == ("6.67*", "350.0", True)
     assert ctc["Speed-up"].text == "3.50x"
     assert (published["LS Clean"].text, published["LS Clean"].bold) == ("1.11", False)
-    assert "2026-10-21; scoring 2026-08; hardware NVIDIA H200" in table.notes[-1]
+    assert "2026-10-21; scoring 2026-10, not the version used here; hardware NVIDIA H200" in table.notes[-1]
 
 
 def test_the_margin_of_a_mean_shrinks_with_the_root_of_the_number_of_sets(tmp_path):
@@ -144,7 +145,9 @@ def test_a_small_copy_of_a_set_is_never_beside_published_figures(tmp_path):
     store_suite(tmp_path, members=slice(3, 4), rows=make_rows(count=2))
     (board,) = boards(current(tmp_path))
     table = tables.board_table(board)
-    assert (list(cells(table)), list(tables.beside_published(board))) == (["AR"], [])
+    assert list(cells(table)) == ["AR"]
+    ((row,),) = (verdicts.rows for verdicts in verdict_tables(board))
+    assert [cell.text for cell in row[1:]] == ["2, not 2,620", "20, not 53,004", "not the set"]
     assert table.title.endswith("(not the whole sets)")
     assert table.header[1] == "LS Clean (copy of 2)"
 
@@ -163,7 +166,7 @@ def test_each_revision_stands_beside_its_own_published_row(tmp_path):
     for wrong, revision in ((6, "edd3bf54fbb06d8e263aa0c1939321d67b073f86"), (12, "f" * 40)):
         store_suite(tmp_path, members=slice(3, 4), model=plus, wrong=wrong, signature={"model_revision": revision})
     (board,) = boards(current(tmp_path))
-    rows = [[cell.text for cell in row[2:]] for table in tables.beside_published(board) for row in table.rows]
+    rows = [[cell.text for cell in row[1:3]] for table in verdict_tables(board) for row in table.rows]
     assert rows == [["1.00", "1.21"], ["2.00", "1.09"]]
 
 

@@ -33,6 +33,7 @@ def leaderboard_charts(suite: Suite, view: View) -> Iterator[Chart]:
     scoring = first.setting[SCORING]
     wers = [(row, row.mean if view.pooled else row.wers.get(preset(suite, first))) for row in suite.published]
     rows = [(row, wer) for row, wer in wers if wer is not None and row.rtfx]
+    rows = [(row, wer) for row, wer in rows if row.scoring == scoring] or rows
     if not rows:
         return
     ours = view.frame().assign(source=f"Measured here: {hardware}, scoring {scoring}", published=False)

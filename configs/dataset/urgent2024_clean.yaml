@@ -1,0 +1,3 @@
+path: hf-audio/open-asr-leaderboard
+name: urgent2024_clean
+split: test
