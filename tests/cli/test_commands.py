@@ -68,7 +68,7 @@ def test_eval_stands_in_for_the_leaderboards_script(draftbench):
     assert (settings["ctc_threshold"], settings["confidence_threshold"], run.signature.scoring) == (
         0.5,
         0.01,
-        "2026-08",
+        "2026-11",
     )
 
 
