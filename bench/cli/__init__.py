@@ -8,7 +8,7 @@ from importlib import import_module
 from bench.errors import UserError
 from bench.text import without_secrets
 
-COMMANDS = ("score", "report", "compare", "eval", "transcribe", "tune", "check")
+COMMANDS = ("score", "report", "compare", "eval", "transcribe", "tune", "check", "submit")
 
 
 def run(argv: list[str]) -> int:

@@ -1,0 +1,1 @@
+"""The files of a submission to the leaderboard. Nothing here uploads anything."""
