@@ -7,14 +7,14 @@ from functools import cached_property
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result
 from bench.analysis.scores import ManifestScore
-from bench.analysis.settings import BATCH, TASK, Setting
+from bench.analysis.settings import BATCH, TASK, UNIT, Setting
 from bench.analysis.suite_scores import SuiteScore
 from bench.config.choices import Task
 from bench.errors import UserError
 from bench.scoring.suites import Member, Suite, find_member
 from bench.text import some_of
 
-_MAY_DIFFER = (BATCH,)  # between data sets, by the leaderboard's rules
+_MAY_DIFFER = (BATCH, UNIT)  # between data sets, by the leaderboard's rules; the unit goes by the language
 
 
 @dataclass(frozen=True)
@@ -110,9 +110,10 @@ def _objection(result: Result, suites: Sequence[Suite], rehearsal: bool) -> str 
         "a sample of the set, which only --rehearse takes": run.subset and not rehearsal,
         "a copy with other rows than the published set, which only --rehearse takes": not (score.whole or rehearsal),
         "some rows failed": run.failed_rows,
-        f"not scored under {suite.scoring}: run it with scoring={suite.scoring}, which decodes nothing again": (
+        f"not scored under {suite.scoring}: run it with scoring={suite.scoring}, which reuses its transcripts": (
             run.signature.scoring != suite.scoring
         ),
+        "scored with a unit, a normalizer or replacements of your own": not score.standard,
         "scored in another language than the set's": score.scorer.language != member.language,
     }
     return next((reason for reason, applies in objections.items() if applies), None)

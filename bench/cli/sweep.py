@@ -28,7 +28,8 @@ DESCRIPTION = """Benchmark speech recognition: plain AR generation against self-
   draftbench score PATH...         WER of manifests, ours or the leaderboard's
   draftbench report [RESULTS_DIR]  tables, figures and a page from stored runs
   draftbench compare OLD NEW       regression check: exit 0 fine, 1 regressed, 2 not comparable
-  draftbench eval --model_id ...   the leaderboard script's own flags and output
+  draftbench eval --model_id ...   the leaderboard runners' own flags and output
+  draftbench submit [RESULTS_DIR]  the files of a leaderboard submission; uploads nothing
   draftbench check KEY=VALUE...    the packed engine against stock transformers"""
 EXAMPLES = """examples:
   draftbench -m model=granite-4.0-1b dataset=librispeech_clean decoding=ar,speculative

@@ -18,6 +18,7 @@ from tests.report.stored_runs import GRANITE, make_rows, small_sets_as_whole, st
 
 RESULTS = Path("results")
 OUT = Path("submission")
+CER = {"unit": "character", "metric": "CER"}
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +74,9 @@ def test_missing_sets_are_listed_and_give_no_mean(draftbench, whole):
 def test_the_other_boards_have_their_own_rows(draftbench, whole):
     store(suite="longform")
     store(suite="multilingual", members=slice(2), signature={"language": "de"})
+    store(suite="multilingual", members=slice(16, 17), signature={"language": "zh", "unit": "character"}, **CER)
     assert draftbench("submit").status == 0
+    assert row_of("multilingual_zh")["FLEURS CER"] and "[chinese,hindi]" in (OUT / "runner/Dockerfile").read_text()
     assert (row_of("longform")["coraal_avg"], row_of("multilingual_de")["MCV WER"]) == ("2.58", "1.83")
     assert draftbench("submit", "--board", "longform").status == 0
     assert not (OUT / "multilingual_de.csv").exists() and not (OUT / ".eval_results").exists()
@@ -87,6 +90,7 @@ def test_the_other_boards_have_their_own_rows(draftbench, whole):
         ({"signature": {"scoring": "2026-08"}}, "scoring=2026-11"),
         ({"signature": {"language": "de"}}, "another language"),
         ({"config": {"task": {"keywords": ["river"]}}}, "not plain transcription"),
+        ({"signature": {"unit": "character"}, **CER}, "of your own"),
         ({"model": "granite-mini"}, "the miniature"),
     ],
 )
