@@ -105,8 +105,8 @@ def _decoded_by_both(
 
 def _references_dropped(side: Manifest, lacking: set[str], scorer: Scorer) -> set[str]:
     """Those of the references that a side lacks which its own filter drops."""
-    if side.result is None:  # it may have been made before the filter changed
-        filters = [shared_scorer(AUGUST, scorer.language, scorer.normalized), aligner(scorer)]
+    if side.result is None:  # it does not say whether it was made before the filter changed, or after
+        filters = [shared_scorer(version, scorer.language, scorer.normalized) for version in (AUGUST, NOVEMBER_FOLDED)]
     elif obstacle(side.result.scorer):
         return lacking if len(lacking) <= side.result.run.dropped_rows else set()
     else:

@@ -180,6 +180,8 @@ def _notes(plan: TuningPlan, traced: list[Traced]) -> list[str]:
                 f"choice and the held-out {metric} rest on the readable rows; the {metric} of all rows counts the "
                 f"others as deletions. The first is {printable(failed[0].audio_filepath)}: {failed[0].failure}"
             )
+    if any(one.job.scorer.metric == "OIWER" for one in traced):
+        notes.append("The grid's OIWERs are over the reference words that AR matched; a run's own can differ slightly.")
     if any(one.trace.contended for one in traced):
         notes.append("Other work slowed the trace, so the estimates of RTFx are too low: rerun=true traces again.")
     if plan.unavailable:

@@ -8,7 +8,8 @@ from dataclasses import replace
 import pytest
 
 from bench.analysis.boards import boards
-from bench.analysis.results import read_results
+from bench.analysis.results import read_result, read_results
+from bench.analysis.utterances import details
 from bench.records import Row
 from bench.report import frames, tables
 from bench.report.figures import gallery
@@ -75,13 +76,27 @@ def test_a_sample_may_draw_one_row_for_each_that_it_drops(tmp_path, compare, mor
     assert compare("--strict")[0] == status
 
 
-def test_a_bare_manifest_from_before_the_filter_changed(tmp_path, compare):
+@pytest.mark.parametrize(("bare_scorer", "run_scorer"), [(AUGUST, NOVEMBER), (NOVEMBER, AUGUST)])
+def test_a_bare_manifest_that_another_filter_chose(tmp_path, compare, bare_scorer, run_scorer):
     rows = [FILLER, ASIDE, *make_rows()]
-    folder = store_run(tmp_path / "old", rows=numbered(rows, AUGUST), scorer=AUGUST)
+    folder = store_run(tmp_path / "old", rows=numbered(rows, bare_scorer), scorer=bare_scorer)
     bare = shutil.copy(next(folder.glob("*.jsonl")), tmp_path)
-    store_run(tmp_path / "new", rows=numbered(rows, NOVEMBER), scorer=NOVEMBER)
+    store_run(tmp_path / "new", rows=numbered(rows, run_scorer), scorer=run_scorer)
     status, (pair,) = compare(old=bare)
     assert (status, pair["changes"]) == (0, [])
+
+
+@pytest.mark.slow
+def test_hindi_with_alternatives_is_labelled_oiwer(tmp_path, compare, draftbench):
+    said = json.dumps([["100", "एक सौ"], ["रुपये", "रुपए"]], ensure_ascii=False)
+    rows = [Row(f"clip-{at}", 2.0, None, said, "एक सौ रुपये", route="ar") for at in range(4)]
+    hindi = Scorer("2026-11", "hi")
+    store_run(tmp_path / "old", rows=rows, scorer=hindi)
+    folder = store_run(tmp_path / "new", rows=[replace(rows[0], pred_text="100 पैसे"), *rows[1:]], scorer=hindi)
+    _, (pair,) = compare()
+    assert (pair["wer"]["metric"], pair["wer"]["baseline"], pair["wer"]["candidate"]) == ("OIWER", 0, 9.09)
+    assert "OIWER" in draftbench("score", "new").out
+    assert details(read_result(folder), budget_words=100).confusions[0][0][2] == "पैसे"
 
 
 @pytest.mark.parametrize(("answer", "wder", "status"), [("[Speaker 1]: a", 21.0, 0), ("[Speaker 2]: a", 90.0, 1)])
