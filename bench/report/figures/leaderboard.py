@@ -1,6 +1,7 @@
 """Our runs among a suite's published models."""
 
 import math
+import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,14 +14,16 @@ from matplotlib.transforms import blended_transform_factory
 from bench.analysis.boards import preset
 from bench.analysis.grouping import evenly
 from bench.analysis.settings import HARDWARE, SCORING
-from bench.report.figures.canvas import COLOURS, LINE_IN, MARKERS, Chart, add_legend, is_narrow, slug, wrapped
+from bench.report.figures.canvas import COLOURS, LINE_IN, MARKERS, Chart, add_legend, is_narrow, slug
 from bench.report.figures.labels import place_labels
 from bench.report.figures.tradeoff import draw_intervals, finish_axes
 from bench.report.figures.views import View
 from bench.report.names import names, without_owner
 from bench.scoring.pareto import pareto_front
 from bench.scoring.suites import Published, Suite
+from bench.text import printable
 
+_KEY_CHARACTERS_PER_IN = 18  # names have capitals, and unlike other text break at hyphens
 _MOST_LABELS = 5  # of our own points
 _OURS: dict[str, Any] = {"color": COLOURS[1], "zorder": 3}
 _PUBLISHED: dict[str, Any] = {"color": "#444444", "fillstyle": "none", "markeredgewidth": 0.7, "markersize": 4}
@@ -88,10 +91,10 @@ def _draw(figure: Figure, data: pd.DataFrame, labels: list[str]) -> Callable[[],
 
 
 def _axes_over_key(figure: Figure, entries: list[str]) -> Axes:
-    count = 2 if is_narrow(figure) else 4
+    count = 2 if is_narrow(figure) else 3
     width_in = figure.get_figwidth() / count
     length = math.ceil(len(entries) / count)
-    texts = [wrapped(entry, 1.06 * width_in) for entry in entries]
+    texts = [textwrap.fill(printable(entry), int(_KEY_CHARACTERS_PER_IN * width_in)) for entry in entries]
     columns = ["\n".join(texts[start : start + length]) for start in range(0, len(texts), length)]
     heights_in = [2.6 if is_narrow(figure) else 3.1, LINE_IN * max(text.count("\n") + 1 for text in columns)]
     figure.set_figheight(sum(heights_in) + 0.5)

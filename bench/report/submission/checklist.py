@@ -65,7 +65,7 @@ def _missing_figures(submission: Submission) -> Iterator[str]:
         yield "Real runs: this is a rehearsal, and must not be submitted"
     for board in submission.boards:
         if board.missing:
-            yield f"Runs at this setting with dataset={','.join(board.missing)}"
+            yield f"Runs at this setting with -m dataset={','.join(board.missing)}"
         for member in sets_of(board.suite):
             counts = tallies(member, board.scores[member.preset]) if member.preset in board.scores else ()
             for noun, tally in zip(("rows", "words"), counts, strict=False):
