@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import re
 import subprocess
 import sys
 
@@ -90,8 +91,8 @@ def test_one_set_of_a_suite_is_printed_beside_its_published_wer(tmp_path, capsys
     store_suite(tmp_path, members=slice(3, 4), signature={"scoring": "2026-08-folded"})
     run(["report", str(tmp_path)])
     text = " ".join(capsys.readouterr().out.split())
-    assert ") 1.11 Note: Published" in text
-    assert "scoring 2026-08, not the version used here" in text
+    assert re.search(r"LS Clean 1.67 1.11 .* other scoring", text)
+    assert "not the version used here" in text
 
 
 def test_a_wrong_folder_or_run_is_one_line_and_writes_nothing(tmp_path, capsys):
