@@ -38,8 +38,8 @@ def commands(page):
 
 
 def offline(arguments):
-    """The same command on the miniatures and the demo's speech; None if it needs a cluster."""
-    if "hydra/launcher=slurm" in arguments:
+    """The same command on the miniatures and the demo's speech; None if it needs a cluster or a server."""
+    if "hydra/launcher=slurm" in arguments or any(argument.startswith("model.url=") for argument in arguments):
         return None
     if arguments[0] == "eval":
         return [*arguments, f"--model_id={MINI}", f"--dataset_path={DEMO}", *EVAL_OFFLINE]
@@ -47,6 +47,9 @@ def offline(arguments):
         return arguments
     model = PLUS if any(argument.endswith("-plus") for argument in arguments) else MINI
     kept = [argument for argument in arguments if not re.match(r"model=|dataset=(?!demo)|max_eval_samples=", argument)]
+    if "experiment=quickstart" in kept:
+        kept.append("decoding.drafter=")
+    kept = [re.sub(r"^decoding\.drafter=.*", "decoding.drafter=granite-mini", argument) for argument in kept]
     data = (
         [] if any(argument.startswith(("dataset=", "dataset.path=")) for argument in kept) else ["dataset=demo_clean"]
     )
