@@ -4,7 +4,7 @@ An inner loop moves each clip over blank frames to its next label; then the pred
 once. Both loops have fixed lengths within a block, and a clip that is not ready waits, so that a block is one graph.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -29,7 +29,7 @@ class Transducer(Protocol):
     labels: int  # with the blank
     blank: int
     start: int  # what the prediction network reads first
-    ends: Sequence[int]  # labels that end a transcript
+    ends: list[int]  # labels that end a transcript
     has_durations: bool  # if so, the joint's logit `labels + n` is for moving on by n frames
     max_symbols: int  # on one frame, for a model without durations
 

@@ -125,7 +125,7 @@ def test_a_checkpoint_runs_without_its_generation_config(tiny, copy_of, device, 
 @pytest.mark.parametrize(
     ("file", "changes", "settings", "message"),
     [
-        ("config.json", {}, "decoding.num_beams=2", "search is greedy"),
+        ("config.json", {}, "decoding.num_beams=2", "takes decoding.num_beams=1"),
         ("config.json", {}, "decoding.repetition_penalty=1.2", "takes no decoding.repetition_penalty"),
         ("config.json", {}, "decoding=ctc", "cannot do decoding=ctc; it has ar"),
         ("config.json", {}, "task=punctuation", "takes no prompt"),

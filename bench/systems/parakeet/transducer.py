@@ -24,7 +24,7 @@ from bench.systems.parakeet.network import Network
 from bench.systems.source import Source
 from bench.systems.stock.batching import clip_batches
 from bench.systems.stock.extractor import Extractor
-from bench.systems.stock.steering import require_plain_search
+from bench.systems.stock.steering import require_greedy, require_plain_search
 
 SEARCH_BUDGETS_S = {"cuda": 4800.0, "cpu": 300.0}  # of audio in one search, whose steps cost little more for more clips
 
@@ -48,10 +48,7 @@ class ParakeetTransducer(Parakeet):
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:
         source.require_processor()
-        if config.decoding.num_beams != 1:
-            raise UserError(f"{source.name} is a transducer, whose search is greedy: it takes decoding.num_beams=1")
-        if config.decoding.repetition_penalty != 1:
-            raise UserError(f"{source.name} is a transducer, whose search takes no decoding.repetition_penalty")
+        require_greedy(source.name, config.decoding)
         durations = list(getattr(source.config, "durations", ()))
         if durations != list(range(len(durations))):
             raise UserError(f"{source.name} has the durations {durations}, but transformers counts them as 0, 1, 2...")
@@ -76,7 +73,7 @@ class ParakeetTransducer(Parakeet):
         """The clips of each search. The encoder takes them in smaller batches."""
         if config.engine == EngineName.transformers:
             return iter(stored_batches(range(len(waves)), config.batch_limit))
-        durations_s = [len(wave) / SAMPLE_RATE for wave in waves]
+        durations_s = np.array([len(wave) for wave in waves]) / SAMPLE_RATE
         budget_s = SEARCH_BUDGETS_S[self.device.type]
         return batches(longest_first(durations_s), durations_s, budget_s, config.batch_limit or GRAPH_CLIPS[-1])
 
