@@ -6,13 +6,13 @@ once. Both loops have fixed lengths within a block, and a clip that is not ready
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bench.decoding.ctc import best_path
+from bench.decoding.verifiers import PUNCTUATION, spelling_groups
 from bench.engine.graphs import Graphs, Tensors
 from bench.engine.packing import Download, starts_of, upload
 
@@ -48,8 +48,19 @@ class Hypothesis:
     """What the search found for one clip."""
 
     labels: list[int]
-    entropy: float = 0.0  # of the labels' distribution, in nats: the peak over its steps
+    entropy: float = 0.0  # in nats, among the groups of `label_groups`: the peak over its steps
     truncated: bool = False  # it reached a limit before its last frame
+
+
+def label_groups(tokenizer: Any, labels: int, blank: int) -> Tensor:
+    """For each label, one that stands for all of its spelling without case. Punctuation goes with the blank.
+
+    A model that writes both is often unsure of them where it is sure of the words, which is no reason to shut a gate.
+    """
+    spelled = spelling_groups(tokenizer)[:labels]
+    groups = torch.cat([spelled, torch.arange(len(spelled), labels)])
+    groups[blank] = blank
+    return groups.masked_fill_(groups == PUNCTUATION, blank)
 
 
 class _Clips(NamedTuple):
@@ -72,10 +83,12 @@ class _Clips(NamedTuple):
 class LabelLooping:
     """The search of one model. Each clip gets what it would get alone."""
 
-    def __init__(self, model: Transducer, device: torch.device) -> None:
+    def __init__(self, model: Transducer, groups: Tensor) -> None:
+        """`groups` is from `label_groups`, on the model's device."""
         self.model = model
-        self.device = device
-        self._is_end = upload(np.isin(np.arange(model.labels), model.ends), device)
+        self.device = groups.device
+        self._groups = groups
+        self._is_end = upload(np.isin(np.arange(model.labels), model.ends), self.device)
         self._graphs: Graphs | None = None
         self._graph_frames = torch.empty(0)
 
@@ -155,7 +168,10 @@ class LabelLooping:
         model = self.model
         active = clips.searching & (labels == model.blank)
         logits = model.joint(frames.index_select(0, clips.frame * active), clips.prediction)
-        best, entropy = best_path([logits[:, : model.labels]])
+        label_logits = logits[:, : model.labels]
+        best = label_logits.argmax(-1)
+        by_group = label_logits.new_zeros(label_logits.shape).index_add_(1, self._groups, label_logits.softmax(-1))
+        entropy = torch.special.entr(by_group).sum(-1)
         is_blank = best == model.blank
         symbols = clips.symbols
         if model.has_durations:

@@ -56,7 +56,7 @@ class FoldedProbability:
     """
 
     def __init__(self, tokenizer: Any) -> None:
-        self._groups = _spelling_groups(tokenizer)
+        self._groups = spelling_groups(tokenizer)
 
     def __call__(self, logits: Tensor, tokens: Tensor) -> Tensor:
         groups = self._groups_for(logits)
@@ -93,7 +93,7 @@ def _spellings(tokenizer: Any) -> list[str | None]:
     return [None if token in special or pieces[token] is None else text for token, text in enumerate(texts)]
 
 
-def _spelling_groups(tokenizer: Any) -> Tensor:
+def spelling_groups(tokenizer: Any) -> Tensor:
     """For each token, the first token with its folded spelling."""
     first_with: dict[str, int] = {}
     groups = []

@@ -6,11 +6,12 @@ import shutil
 
 import numpy as np
 import pytest
+import tokenizers
 import torch
 import transformers
 
 from bench.config.run import ModelConfig
-from bench.decoding.transducer import LabelLooping
+from bench.decoding.transducer import LabelLooping, label_groups
 from bench.engine import graphs
 from bench.engine.ops import choice, plain
 from bench.errors import UserError
@@ -23,6 +24,7 @@ from bench.systems.source import find_model
 from tests import checkpoints
 from tests.models import Loaded, configured, edit_weights
 
+pytestmark = pytest.mark.filterwarnings("ignore:Using the model-agnostic default")
 TRANSDUCERS = ["parakeet-tdt", "parakeet-rnnt"]
 
 
@@ -64,6 +66,7 @@ def favour(folder, biases):
     edit_weights(folder, change)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRANSDUCERS)
 def test_every_batch_size_and_engine_gives_the_text_of_a_plain_generate(tiny, device, waves, name):
     expected = as_the_model_card_says(tiny(name), waves)
@@ -153,6 +156,14 @@ def test_a_language_that_the_card_lacks_is_refused(copy_of, name):
             resolved(folder, f"dataset.language={language}")
 
 
+def test_doubt_of_case_and_punctuation_is_no_entropy():
+    pieces = ["<unk>", "▁the", "▁The", "the", ",", "."]
+    backend = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], 0))
+    backend.decoder = tokenizers.decoders.Metaspace()
+    tokenizer = transformers.ParakeetTokenizer(tokenizer_object=backend, unk_token="<unk>")
+    assert label_groups(tokenizer, labels=7, blank=6).tolist() == [0, 1, 1, 3, 6, 6, 6]
+
+
 def test_a_transducer_drafts_for_another_model(copy_of, device, whisper, waves):
     folder = copy_of("parakeet-tdt")
     (folder / "README.md").write_text("---\nlanguage: en\n---\n")
@@ -219,6 +230,6 @@ def test_real_shapes_on_the_meta_device(monkeypatch, kind, encoder, top):
     assert (states.shape, states.dtype, counts.tolist()) == ((1454, 1024), torch.float32, [750, 704])
     if kind != "parakeet_ctc":
         model.generation_config.decoder_start_token_id = config.blank_token_id
-        search = LabelLooping(Network(model, ends=[3]), states.device)
+        search = LabelLooping(Network(model, ends=[3]), torch.arange(config.vocab_size, device="meta"))
         *_, labels = search._block(model.encoder_projector(states), search._start(counts, 10 * counts, None))
         assert labels.shape == (2, 8)

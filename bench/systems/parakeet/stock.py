@@ -35,22 +35,30 @@ def end_labels(model: Any) -> list[int]:
 class _Entropies(LogitsProcessor):
     """Notes each step's entropies, since a transducer's `generate` returns no scores."""
 
-    def __init__(self) -> None:
+    def __init__(self, groups: Tensor | None) -> None:
+        self.groups = groups
         self.steps: list[Tensor] = []
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
-        self.steps.append(torch.distributions.Categorical(logits=scores).entropy())
+        if self.groups is None:
+            self.steps.append(scores.new_zeros(len(scores)))
+        else:
+            by_group = [torch.bincount(self.groups, row[: len(self.groups)].softmax(0)) for row in scores]
+            self.steps.append(torch.distributions.Categorical(probs=torch.stack(by_group)).entropy())
         return scores
 
 
-def generate(model: Any, inputs: Any, max_labels: int | None, with_entropy: bool) -> list[Hypothesis]:
-    """One padded batch. `max_new_tokens` would count blanks too, so the labels are cut afterwards."""
-    recorder = _Entropies()
+def generate(model: Any, inputs: Any, max_labels: int | None, groups: Tensor | None) -> list[Hypothesis]:
+    """One padded batch, with entropies among `groups` of labels if they are given.
+
+    `max_new_tokens` would count blanks too, so the labels are cut afterwards.
+    """
+    recorder = _Entropies(groups)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Using the model-agnostic default")  # the limit is in fact from the frames
-        output = model.generate(**inputs, logits_processor=LogitsProcessorList([recorder] if with_entropy else []))
+        output = model.generate(**inputs, logits_processor=LogitsProcessorList([recorder]))
     labels, advances = output.sequences[:, 1:], output.durations[:, 1:]
-    entropies = torch.stack(recorder.steps, 1) if with_entropy else torch.zeros(labels.shape)
+    entropies = torch.stack(recorder.steps, 1)
     counts = model._get_output_attention_mask(inputs["attention_mask"]).sum(1).tolist()
     rows = zip(labels.tolist(), advances.tolist(), entropies.tolist(), strict=True)
     return [

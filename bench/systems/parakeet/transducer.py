@@ -11,7 +11,7 @@ from transformers import AutoModel
 from bench.config.choices import EngineName, Method
 from bench.config.run import RunConfig
 from bench.decoding.batchwise import stored_batches
-from bench.decoding.transducer import GRAPH_CLIPS, Hypothesis, LabelLooping
+from bench.decoding.transducer import GRAPH_CLIPS, Hypothesis, LabelLooping, label_groups
 from bench.engine.ops.protocol import Ops
 from bench.engine.packing import batches, longest_first
 from bench.errors import UserError
@@ -38,6 +38,7 @@ class ParakeetTransducer(Parakeet):
         super().__init__(source, device, dtype)
         self.tokenizer = source.tokenizer
         self.extractor = Extractor(source, device)
+        self.groups = label_groups(self.tokenizer, source.config.vocab_size, source.config.blank_token_id).to(device)
         self.search: LabelLooping | None = None
 
     def load_model(self, dtype: torch.dtype) -> Any:
@@ -67,7 +68,7 @@ class ParakeetTransducer(Parakeet):
         if not self.encoder:
             self.search = None
         elif not self.search:
-            self.search = LabelLooping(Network(self.model, stock.end_labels(self.model)), self.device)
+            self.search = LabelLooping(Network(self.model, stock.end_labels(self.model)), self.groups)
 
     def batches(self, waves: Sequence[np.ndarray], config: RunConfig) -> Iterator[list[int]]:
         """The clips of each search. The encoder takes them in smaller batches."""
@@ -137,8 +138,8 @@ class ParakeetTransducer(Parakeet):
 
     def _stock(self, waves: Sequence[np.ndarray], config: RunConfig) -> list[Hypothesis]:
         inputs = self.extractor(waves, self.input_dtype, padding="longest", return_attention_mask=True)
-        with_entropy = config.engine == EngineName.packed
-        return stock.generate(self.model, inputs, config.decoding.max_new_tokens, with_entropy)
+        groups = self.groups if config.engine == EngineName.packed else None
+        return stock.generate(self.model, inputs, config.decoding.max_new_tokens, groups)
 
     def _transcript(self, hypothesis: Hypothesis, config: RunConfig) -> Transcript:
         text = self.tokenizer.decode(hypothesis.labels, skip_special_tokens=True, group_tokens=False).strip()
