@@ -22,6 +22,13 @@ def interpret_kernels_without_a_gpu():
 interpret_kernels_without_a_gpu()
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of large reference data, which is not part of the repository."""

@@ -77,6 +77,7 @@ def users_files(tmp_path_factory, speech):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_compose_as_written_and_run_on_the_miniatures(page, draftbench, users_files, monkeypatch):
     monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
@@ -92,6 +93,7 @@ def test_commands_compose_as_written_and_run_on_the_miniatures(page, draftbench,
             assert result.status == 0, (line, result.err)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_python_examples_run(page, draftbench, speech, monkeypatch):
     monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)

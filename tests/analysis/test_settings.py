@@ -22,6 +22,7 @@ def means(folder, capsys):
     return scored, reported
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last_set", "same"),
     [

@@ -20,6 +20,7 @@ from tests.models import MINI, PLUS
 DEMO = MINI.parent / "demo"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_loads_no_heavy_library(command):
     program = f"import sys, bench.cli\ntry: bench.cli.run({[*command.split(), '--help']})\nfinally: print(*sys.modules)"
@@ -28,6 +29,7 @@ def test_help_loads_no_heavy_library(command):
     assert not {"torch", "transformers", "hydra", "datasets", "matplotlib"} & set(output.splitlines()[-1].split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["", "tune", "check"])
 def test_a_bad_value_is_refused_before_the_libraries_load(command):
     line = [*command.split(), "decoding.num_beams=0"]
@@ -103,6 +105,7 @@ def talk(tmp_path, speech):
     return tmp_path / "a talk.flac"
 
 
+@pytest.mark.slow
 def test_transcribe_a_range_in_python(talk, speech, mini):
     start_s, end_s = np.cumsum([len(wave) / 16_000 for wave in speech[:2]])
     (found,) = transcribe(talk, "model=granite-mini", "dtype=float32", start_s=start_s, end_s=end_s, timed=True)
@@ -155,6 +158,7 @@ def test_words_without_a_match_share_the_gap():
     assert [(word.start_s, word.end_s) for word in found] == [(1, 2), (2, 3), (3, 4), (4, 5), (5, 7)]
 
 
+@pytest.mark.slow
 def test_transcribe_reads_the_channel_that_is_asked_for(speech, tmp_path):
     soundfile.write(tmp_path / "call.wav", np.stack([speech[-1][:16_000], speech[-2][:16_000]], 1), 16_000)
     texts = [

@@ -53,6 +53,7 @@ def test_a_row_says_that_it_used_no_language_model(draftbench, tmp_path):
     assert "CTC, greedy, no LM" in Path("results/report/results.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_familys_options_are_checked_and_its_notes_stored(draftbench, no_report):
     job = COUNTER[0], "model.family=tests.families.Tuned", *SMALL
     for mistake, message in (("width=wide", "model.options.width"), ("depth=1", "its options are width")):
@@ -62,6 +63,7 @@ def test_a_familys_options_are_checked_and_its_notes_stored(draftbench, no_repor
     assert "It was 3 wide." in stored_runs()[0][0].notes
 
 
+@pytest.mark.slow
 def test_compare_pairs_runs_across_a_new_default_for_cutting(draftbench, no_report):
     for folder, longest_s in (("old", 120), ("new", 32)):
         draftbench("-m", *COUNTER, *SMALL, "batch_size=1,2", f"model.max_clip_s={longest_s}", f"results_dir={folder}")

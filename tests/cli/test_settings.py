@@ -29,6 +29,7 @@ def test_every_preset_composes():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "jobs"),
     [
@@ -59,6 +60,7 @@ def test_the_leaderboard_runs_at_published_settings_unless_told_otherwise():
     assert read_settings(["experiment=leaderboard", "decoding=ar"])[0].decoding.method == "ar"
 
 
+@pytest.mark.slow
 def test_an_id_or_a_path_inherits_nothing():
     assert read_settings([])[0].model.revision
     for arguments in (["model.id=a/b"], ["model=granite-4.0-1b", "model.id=a/b"]):
@@ -68,6 +70,7 @@ def test_an_id_or_a_path_inherits_nothing():
     assert (own.dataset.name, own.dataset.split, own.model.id) == (None, None, "ibm-granite/granite-4.0-1b-speech")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", ["~/my data/set.csv", "Müller (2024)/a=b.jsonl", r"C:\data\set.tsv", "it's.csv", "2024", "x[1].csv"]
 )
@@ -99,6 +102,7 @@ def test_a_users_own_presets(tmp_path):
         read_settings(["dataset=calls"], config_dir=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "spelled"),
     [
@@ -161,6 +165,7 @@ def test_hydras_habits_work_and_an_idle_key_is_named(draftbench):
     assert draftbench(*line, "decoding=ar,speculative").err == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -42,6 +42,7 @@ def kaldi(files, rows):
     return "set", {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [pairs, table, parquet, references, stm, kaldi])
 @pytest.mark.parametrize("seed", range(12))
 def test_every_row_is_accounted_for(files, layout, seed):

@@ -128,6 +128,7 @@ def test_streamed_downloaded_and_offline_rows_agree(files, cache, monkeypatch):
     assert read(config) == streamed
 
 
+@pytest.mark.slow
 def test_a_dry_run_downloads_no_audio_and_a_runs_command_pins_the_commit(files, cache, draftbench, monkeypatch):
     monkeypatch.setattr("bench.report.build.build_report", lambda *_: None)
     files.hub("hub/org/set", {("a", "test"): files.rows(5)})

@@ -15,6 +15,7 @@ def outcomes(transcripts):
     return [(one.route, one.text, one.ctc_text) for one in transcripts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["decoding.num_beams=2", "decoding.fallback=resume decoding.verify_end=true"])
 def test_a_clip_gets_what_stock_transformers_gives_it_alone(mini, speech, settings):
     alone = mini.decode(speech, f"decoding=speculative {settings} engine=transformers batch_size=1")
@@ -42,6 +43,7 @@ def test_the_stock_engine_cuts_the_bpe_heads_padded_windows_off(mini, speech, mo
     assert steps[-1].tolist() == [13, 38]
 
 
+@pytest.mark.slow
 def test_the_miniature_follows_a_long_recording_by_default(mini):
     clips = [*read_clips("bundled:demo", "clean").values()][:10]
     pause = np.zeros(8_000, np.float32)
@@ -49,6 +51,7 @@ def test_the_miniature_follows_a_long_recording_by_default(mini):
     assert len(pieces) > 3 and max(piece.stop - piece.start for piece in pieces) <= 160_000
 
 
+@pytest.mark.slow
 def test_both_thresholds_are_inclusive(mini, speech):
     asked = "decoding=speculative decoding.ctc_threshold={!r} decoding.confidence_threshold={!r}"
     (seen,) = mini.decode(speech[:1], asked.format(-1, 0))
@@ -62,12 +65,14 @@ def test_both_thresholds_are_inclusive(mini, speech):
     assert verified_tokens([0.5, 0.2, 0.1, 0.9], 0.2) == 2
 
 
+@pytest.mark.slow
 def test_an_empty_draft_is_never_final(mini, speech, monkeypatch):
     monkeypatch.setattr("bench.systems.granite.heads.spell", lambda *_: " ")
     found = mini.decode(speech[:2], "decoding=speculative decoding.ctc_threshold=99 decoding.confidence_threshold=0")
     assert outcomes(found) == [("fallback", text, "") for text in mini.texts(speech[:2])]
 
 
+@pytest.mark.slow
 def test_verify_end_rejects_a_draft_that_is_cut_off(mini, speech, monkeypatch):
     (whole,) = mini.texts(speech[:1])
     monkeypatch.setattr("bench.systems.granite.heads.spell", lambda *_: " ".join(whole.split()[:3]))
@@ -76,6 +81,7 @@ def test_verify_end_rejects_a_draft_that_is_cut_off(mini, speech, monkeypatch):
     assert outcomes(mini.decode(speech[:1], f"{asked} decoding.verify_end=true"))[0][:2] == ("fallback", whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draft", ["char", "bpe"])
 def test_lossless_is_greedy_in_fewer_passes(mini, speech, draft):
     greedy, lossless = mini.decode(speech), mini.decode(speech, f"decoding=lossless decoding.draft={draft}")
@@ -83,6 +89,7 @@ def test_lossless_is_greedy_in_fewer_passes(mini, speech, draft):
     assert sum(one.llm_passes for one in lossless) < sum(one.llm_passes for one in greedy) / 2.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ar", "lossless"])
 def test_the_token_limit_is_flagged(mini, speech, method):
     (whole,), (cut,) = (mini.decode(speech[:1], f"decoding={method} decoding.max_new_tokens={n}") for n in (200, 3))
@@ -90,6 +97,7 @@ def test_the_token_limit_is_flagged(mini, speech, method):
     assert whole.text.startswith(cut.text) and cut.text != whole.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["task=speakers", "task=speakers task.segments=2", "decoding.repetition_penalty=2"])
 def test_plus_tasks_agree_on_all_paths(plus, task):
     waves = [wave[:128_000] for wave in read_clips("bundled:demo", "meetings").values()][:2]
@@ -98,6 +106,7 @@ def test_plus_tasks_agree_on_all_paths(plus, task):
     assert all(("[Speaker 1]:" in text) == ("speakers" in task) for text in stock)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["speculative", "ctc"])
 @pytest.mark.parametrize(
     "task",
@@ -115,6 +124,7 @@ def test_a_draft_that_cannot_be_the_answer_is_refused(plus, method, task):
         plus.model(f"decoding={method} {task}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "settings", "text"),
     [

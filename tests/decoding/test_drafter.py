@@ -30,6 +30,7 @@ def targets(tmp_path_factory, device, mini, whisper):
     return {"granite": lambda: mini, "whisper": lambda: whisper, "moonshine": moonshine}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["granite", "whisper", "moonshine"])
 def test_any_model_with_a_decoder_takes_each_route(targets, drafter, waves, name):
     model = targets[name]()
@@ -42,6 +43,7 @@ def test_any_model_with_a_decoder_takes_each_route(targets, drafter, waves, name
     assert model.texts(waves, f"decoding=ctc {drafter}") == [one.ctc_text for one in scored]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["granite", "whisper"])
 def test_lossless_keeps_the_greedy_text(targets, speech, name):
     waves = [speech[0][:9_000], speech[1][:40_000]]
@@ -61,6 +63,7 @@ def test_a_gated_clip_never_reaches_the_main_model_and_the_drafter_is_on_the_clo
     assert sum(windows) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["whisper", "moonshine"])
 def test_a_search_resumes_after_the_verified_tokens(targets, drafter, speech, name):
     model = targets[name]()
@@ -101,6 +104,7 @@ def test_a_name_is_spelled_as_the_model_knows_it():
     ]
 
 
+@pytest.mark.slow
 def test_a_long_clip_is_drafted_in_pieces_and_is_too_long_to_verify(whisper, speech):
     long = np.concatenate(speech)
     (found,) = whisper.decode([long], "decoding=ctc decoding.drafter=granite-mini")
@@ -122,6 +126,7 @@ def test_a_drafter_is_loaded_once(whisper, drafter):
     assert whisper.system.drafter is None
 
 
+@pytest.mark.slow
 def test_a_drafter_must_know_the_datas_language(whisper, drafter, tmp_path):
     for language, message in (("de", "does not know the language de"), ("auto", "name the language")):
         with pytest.raises(UserError, match=f"the drafter .*{message}"):

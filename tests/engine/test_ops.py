@@ -48,6 +48,7 @@ def test_row_operations(random, dtype, width):
         assert_near(getattr(fused, name)(*arguments), getattr(plain, name)(*exact(*arguments)), dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [32, 128])
 def test_frame_operations(random, dtype, dim):
     counts = np.array([1, 265, 3, 64])
@@ -59,6 +60,7 @@ def test_frame_operations(random, dtype, dim):
     assert_near(ours.convolve(x, taps, bias), theirs.convolve(*exact(x, taps, bias)), dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tiled", [True, False])
 @pytest.mark.parametrize(
     ("heads", "kv_heads", "dim", "rotates"), [(8, 2, 128, True), (3, 1, 32, True), (2, 2, 64, False)]

@@ -47,6 +47,7 @@ def answers(generator, requests):
     return {generation.request.clip: (generation.tokens, generation.truncated) for generation in found}
 
 
+@pytest.mark.slow
 @settings(max_examples=45)
 @given(
     seed=st.integers(0, 999),
@@ -99,6 +100,7 @@ def test_no_draft_changes_the_lossless_answer(truth, draft, limit):
     assert (found.tokens, found.truncated) == (truth[:limit], len(truth) >= limit)
 
 
+@pytest.mark.slow
 def test_a_small_cache_changes_only_the_order_of_work(mini, speech, monkeypatch):
     asked = "decoding=speculative decoding.num_beams=2"
     wanted = mini.texts(speech, asked)

@@ -41,6 +41,7 @@ def by_generate(model, prompt, end_tokens, beams, limit):
     return row[len(prompt) : -1 if row[-1] in end_tokens else None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("beams", [1, 3])
 @pytest.mark.parametrize(
     ("model_type", "traits"),

@@ -126,6 +126,7 @@ GAPS = st.sampled_from([" ", " ", " ", " ", "", "-", ".", ", ", "'", " '", "\n",
 TEXTS = st.lists(st.tuples(PIECES, GAPS).map("".join), max_size=10).map("".join)
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(TEXTS)
 def test_skipping_steps_changes_nothing(text):

@@ -67,6 +67,7 @@ def charts(tmp_path_factory):
         return charts_of(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("width_in", canvas.WIDTHS_IN.values())
 @pytest.mark.parametrize("name", KINDS)

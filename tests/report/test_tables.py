@@ -116,6 +116,7 @@ def test_csv_cells_are_never_formulas():
     assert list(csv.reader(io.StringIO(text))) == [["'=name", *"bcde"], ["'=1+1", "' @x", "-1.5", "", 'a,"b']]
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_latex_is_one_line_of_ascii(text):
     assert all(" " <= character <= "~" for character in formats.latex_text(text))

@@ -51,6 +51,7 @@ def settings_in(results="results"):
     return [result.setting for result in read_results(Path(results) / "runs").current]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "wanted"),
     [

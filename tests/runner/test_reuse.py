@@ -116,11 +116,13 @@ def test_with_the_leaderboards_batches_other_rows_are_another_decode(decodes, tm
     assert decodes(*keys) == 11
 
 
+@pytest.mark.slow
 def test_each_of_two_rows_with_the_same_audio_is_decoded_and_timed(decodes, tmp_path):
     write_set(tmp_path / "data", [np.full(1600, 0.1)] * 4, "n1600")
     assert decodes() == stored_runs()[0][0].stage_s["generate"] == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [lambda text: "", lambda text: "{}", lambda text: text.replace('"n16', '"n99')])
 def test_a_damaged_window_is_decoded_again(decodes, interrupt, damage):
     interrupt()
@@ -130,6 +132,7 @@ def test_a_damaged_window_is_decoded_again(decodes, interrupt, damage):
     assert_whole(*stored_runs()[0])
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_goes_on_after_a_reference_is_corrected(decodes, interrupt, tmp_path):
     rewrite_references(tmp_path, {4: "wrong"})
     interrupt()
@@ -148,6 +151,7 @@ def test_a_rerun_borrows_nothing_but_goes_on_with_its_own_work(decodes, interrup
     assert len({run.decode for run, _ in stored_runs()}) == 3
 
 
+@pytest.mark.slow
 def test_a_clip_that_could_not_be_read_is_tried_again(decodes, monkeypatch):
     clips = Selection.clips
 

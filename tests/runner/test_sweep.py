@@ -70,6 +70,7 @@ def test_a_finished_run_is_reused_unless_something_changed(draftbench, job, tmp_
     assert len(stored_runs()) == Counter.heard / len(SIZES) == 4
 
 
+@pytest.mark.slow
 def test_repeats_give_a_median(draftbench, job):
     draftbench(*job, "repeats=3")
     ((run, rows),) = stored_runs()
@@ -77,6 +78,7 @@ def test_repeats_give_a_median(draftbench, job):
     assert run.time_s == sorted(run.repeat_time_s)[1]
 
 
+@pytest.mark.slow
 def test_unreadable_clips_count_as_deletions(draftbench, job, tmp_path):
     for at in (0, 5):
         (tmp_path / f"data/{at}.wav").write_text("no audio")
@@ -88,6 +90,7 @@ def test_unreadable_clips_count_as_deletions(draftbench, job, tmp_path):
     assert (scored["wer"], scored["rtfx"]) == (run.wer, pytest.approx(run.rtfx, abs=0.01))
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_halves_the_batch(draftbench, job, monkeypatch):
     monkeypatch.setattr(Counter, "most", 1)
     assert draftbench(*job).status == 0
@@ -98,6 +101,7 @@ def test_running_out_of_memory_halves_the_batch(draftbench, job, monkeypatch):
     assert "out of memory with one clip" in draftbench(*job, "rerun=true").err
 
 
+@pytest.mark.slow
 def test_a_failed_job_is_recorded_and_the_sweep_goes_on(draftbench, job):
     result = draftbench("-m", *job, "decoding.num_beams=13,1")
     assert (result.status, len(stored_runs())) == (1, 1)
@@ -106,6 +110,7 @@ def test_a_failed_job_is_recorded_and_the_sweep_goes_on(draftbench, job):
     assert "hf_abc" not in result.err + failure.read_text()
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_one_window(draftbench, job, monkeypatch):
     def fill(descriptor):
         if Counter.heard > 6:
@@ -121,6 +126,7 @@ def test_a_full_disk_loses_one_window(draftbench, job, monkeypatch):
     assert sorted(path.suffix for path in Path("results/runs").glob("granite*/*")) == ["", ".json", ".jsonl"]
 
 
+@pytest.mark.slow
 def test_ctrl_c(draftbench, job, monkeypatch):
     monkeypatch.setenv("GENTLY", "1")
     monkeypatch.setattr(os, "kill", signal.default_int_handler)
@@ -189,6 +195,7 @@ def test_shards_cover_all_rows_are_balanced_and_part_no_batch(durations_s, count
     assert all(index - index % together in shard for shard in shards for index in shard)
 
 
+@pytest.mark.slow
 def test_a_run_and_a_dry_run_give_the_account_of_the_rows(draftbench, job, tmp_path):
     rewrite_references(tmp_path, {3: ""})
     (tmp_path / "data/5.wav").write_text("no audio")
@@ -199,6 +206,7 @@ def test_a_run_and_a_dry_run_give_the_account_of_the_rows(draftbench, job, tmp_p
     assert [run.account[key] for key in ("found", "scored", "dropped", "failed")] == [12, 10, 1, 1]
 
 
+@pytest.mark.slow
 def test_asking_for_a_stored_run_is_noted_but_a_dry_run_is_not(draftbench, job):
     times = []
     for flags in ([], ["--dry-run"], []):
@@ -207,6 +215,7 @@ def test_asking_for_a_stored_run_is_noted_but_a_dry_run_is_not(draftbench, job):
     assert times[0] == times[1] < times[2]
 
 
+@pytest.mark.slow
 def test_an_outside_family_keeps_its_method_and_its_routes(draftbench, job):
     assert draftbench(*job, "model.family=tests.families.Guesser", "decoding=guess").status == 0
     ((run, _),) = stored_runs()

@@ -12,6 +12,7 @@ from bench.scoring.long_alignment import align
 WORDS = st.lists(st.text("ab", min_size=1, max_size=4), max_size=25)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(WORDS, WORDS)
 def test_it_is_kaldialigns_alignment_ties_included(reference, hypothesis):

@@ -29,6 +29,7 @@ def mixes(generator, reference, words, wrong):
     return [[word for pair in options for word in generator.choice(pair)] for _ in range(6)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [WORDS, WORDS[:3], ["x", "y"]], ids=["varied", "compounds", "repetitive"])
 @given(seed=st.integers(0, 10**6), length=st.integers(0, 60))
 def test_errors_are_kaldialigns_even_where_cuts_mislead(words, seed, length):

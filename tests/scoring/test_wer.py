@@ -45,6 +45,7 @@ def test_curly_apostrophes_cost_nothing_when_folded():
     assert Scorer("2026-08-folded").count("I don't", "I don’t").errors == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize(
     ("heard", "errors"), [("7" * 5000, 2), ("no " * 60_000, 60_000), ("\ud800", 2)], ids=lambda v: ascii(v)[:9]

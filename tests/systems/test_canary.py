@@ -37,6 +37,7 @@ def cohere_with_short_chunks(tiny, tmp_path, device):
     return Loaded(folder, device)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_the_text_is_that_of_the_leaderboards_call(loaded, waves, name):
     system = loaded(name).system
@@ -44,6 +45,7 @@ def test_the_text_is_that_of_the_leaderboards_call(loaded, waves, name):
     assert loaded(name).texts(waves, "decoding.max_new_tokens=24") == wanted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["", "batch_size=2 decoding.num_beams=2", "engine=transformers batch_size=1"])
 def test_long_clips_are_cut_and_joined_as_coheres_processor_does(cohere_with_short_chunks, speech, settings):
     waves = [speech[0][:50_000], speech[1][:9_000], speech[2][:16_001], speech[3][:35_000]]
@@ -56,6 +58,7 @@ def test_the_joined_text_is_the_processors_own(cohere_with_short_chunks, speech)
     assert cohere_with_short_chunks.texts([speech[0][:50_000]], "decoding.max_new_tokens=24") == [wanted]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_drafter_serves_the_cascade_and_lossless(loaded, drafter, waves, name):
     model = loaded(name)
@@ -67,6 +70,7 @@ def test_a_drafter_serves_the_cascade_and_lossless(loaded, drafter, waves, name)
     assert model.texts(waves, f"decoding=lossless {SHORT} {drafter}") == model.texts(waves, SHORT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_below_float32_each_engine_gets_its_own_weights(tiny, device, waves, name):
     model = Loaded(tiny(name), device)

@@ -65,6 +65,7 @@ def test_remote_code_runs_only_on_request(tmp_path, device):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_mms_takes_the_adapter_of_the_datas_language(tmp_path, device, waves):
     lower = {letter.lower(): label for letter, label in checkpoints.LETTERS.items()}
     vocabularies = {"eng": checkpoints.LETTERS, "fra": lower, "srp-script_latin": lower, "srp-script_cyrillic": lower}
@@ -99,6 +100,7 @@ def test_special_tokens_part_letters_but_are_not_written(tmp_path, device):
     assert system.spell([a, a, nospeech, a, nospeech]) == system.spell([a, 0, a]) != system.spell([a])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [checkpoints.parakeet, checkpoints.wav2vec2, lambda at: checkpoints.wav2vec2(at, "wavlm")]
 )

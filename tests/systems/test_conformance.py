@@ -33,6 +33,7 @@ def loaded(tmp_path_factory, tiny, device):
     return load
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [1, 2, "auto"])
 @pytest.mark.parametrize(("name", "settings"), RUNS)
 def test_a_clip_gets_what_stock_transformers_gives_it_alone(loaded, speech, name, settings, batch_size):
@@ -69,6 +70,7 @@ def test_every_built_in_family_is_in_the_suite(loaded):
     assert families >= {registry.STOCK_CTC, registry.STOCK_SEQ2SEQ}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["granite", "whisper", "moonshine", "wav2vec2", "hubert"])
 def test_the_leaderboards_way_runs_and_lets_padding_in(loaded, speech, name):
     waves = [speech[0][:15_000], speech[1][2_000:5_000], speech[2][:100]]
@@ -78,6 +80,7 @@ def test_the_leaderboards_way_runs_and_lets_padding_in(loaded, speech, name):
     assert len(padded) == len(waves) and padded != alone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "value"),
     [

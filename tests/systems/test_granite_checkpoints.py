@@ -54,6 +54,7 @@ def checkpoint(folder, **traits):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trait", TRAITS)
 def test_the_engines_agree(trait, tmp_path, device, waves):
     model = Loaded(checkpoint(tmp_path / "model", **TRAITS[trait]), device)
@@ -72,6 +73,7 @@ def test_the_front_end_follows_the_checkpoints_settings(tmp_path, device, waves)
     assert model.texts(waves, "decoding=ctc") != Loaded(usual, device).texts(waves, "decoding=ctc")
 
 
+@pytest.mark.slow
 def test_nested_decoder_names_load(tmp_path, device, waves):
     traits = {"like": PLUS, "encoder": {"cat_hidden_layers": [1]}}
     flat, nested = checkpoint(tmp_path / "flat", **traits), checkpoint(tmp_path / "nested", **traits)
@@ -83,6 +85,7 @@ def test_nested_decoder_names_load(tmp_path, device, waves):
     assert_same(Loaded(nested, device).decode(waves, SCORED), Loaded(flat, device).decode(waves, SCORED))
 
 
+@pytest.mark.slow
 def test_shards_load_beside_a_bpe_head(tmp_path, device, waves):
     whole, sharded = checkpoint(tmp_path / "whole"), checkpoint(tmp_path / "sharded")
     weights = load_file(whole / "model.safetensors")
@@ -97,6 +100,7 @@ def test_shards_load_beside_a_bpe_head(tmp_path, device, waves):
     assert model.texts(waves[:1], "decoding=ctc decoding.draft=bpe") == [model.system.tokenizer.decode([299]).strip()]
 
 
+@pytest.mark.slow
 def test_the_adapter_is_active_on_every_path(tmp_path, device, waves):
     adapted, by_hand = (
         checkpoint(tmp_path / str(lora), has_lora_adapter=lora, tie_word_embeddings=False) for lora in (True, False)
@@ -147,6 +151,7 @@ def test_labels_above_255_are_katakana_and_never_pass_the_gate(tmp_path, device,
     assert found.entropy < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plus", "labels", "text", "slot_bytes"),
     [

@@ -76,6 +76,7 @@ def test_every_batch_size_and_engine_gives_the_text_of_a_plain_generate(tiny, de
     assert len(set(expected)) > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ctc", *TRANSDUCERS])
 def test_silence_a_few_samples_and_a_clip_that_is_cut(copy_of, device, speech, name):
     waves = [np.zeros(8_000, np.float32), speech[0][3_000:3_010], np.concatenate(speech[:2])[:70_000]]
@@ -101,6 +102,7 @@ def test_an_rnnt_that_never_says_blank_moves_on_after_its_most_symbols(copy_of, 
     assert not found[1].truncated  # its masked frame leaves it steps to spare
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRANSDUCERS)
 def test_an_end_label_ends_the_search_and_a_limit_counts_no_blanks(copy_of, device, waves, name):
     folder = copy_of(name)
@@ -125,6 +127,7 @@ def test_a_checkpoint_runs_without_its_generation_config(tiny, copy_of, device, 
     assert model.texts(waves) == Loaded(tiny("parakeet-tdt"), device).texts(waves)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "changes", "settings", "message"),
     [
@@ -144,6 +147,7 @@ def test_what_the_search_cannot_do_is_refused_without_the_weights(copy_of, file,
         resolved(folder, settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ctc", "parakeet-tdt"])
 def test_a_language_that_the_card_lacks_is_refused(copy_of, name):
     folder = copy_of(name)

@@ -184,6 +184,7 @@ def test_a_stored_penalty_is_followed_and_stored_beams_are_noted(tiny, tmp_path,
     assert "asks for 4 beams" in model.system.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [

@@ -25,6 +25,7 @@ def waves(speech):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "asked",
     [
@@ -87,6 +88,7 @@ def test_an_unfinished_segment_is_decoded_again(tokens, kept, frame):
     assert finished_segments(tokens, first_timestamp=100) == (tokens[:kept], frame)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
@@ -102,11 +104,13 @@ def test_what_it_lacks_is_refused(whisper, asked, message):
         whisper.model(asked)
 
 
+@pytest.mark.slow
 def test_a_language_may_be_spelled_otherwise(whisper, waves):
     assert whisper.texts(waves[:2], "dataset.language=jv") == whisper.texts(waves[:2], "dataset.language=jw")
     assert whisper.texts(waves[:2], "dataset.language=deu") == whisper.texts(waves[:2], "dataset.language=de")
 
 
+@pytest.mark.slow
 def test_a_fine_tune_of_an_older_transformers_runs(whisper, waves, tmp_path, device, monkeypatch):
     """Its generation config knows no languages, and its config forces one."""
     monkeypatch.setattr("bench.systems.whisper.vocabulary.MULTILINGUAL_VOCABULARY", 0)

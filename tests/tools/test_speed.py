@@ -8,6 +8,7 @@ from tools.speed import twin, workloads
 from tools.speed.yardstick import Baseline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "ours"), [("ar:1:1", "decoding=ar"), ("spec:1:2:0.7:0.2", "decoding=speculative decoding.num_beams=2")]
 )
@@ -17,6 +18,7 @@ def test_the_yardstick_does_the_products_job(mini, speech, setting, ours):
     assert results == [(one.route, one.text) for one in mini.decode(speech[::3], ours)]
 
 
+@pytest.mark.slow
 def test_a_twin_computes_the_miniatures_function(tmp_path, monkeypatch, device, mini, speech):
     """At a size that a test can afford."""
     monkeypatch.setattr(twin, "ENCODER", {"num_layers": 8, "hidden_dim": 256, "num_heads": 4, "dim_head": 64})
@@ -37,6 +39,7 @@ def test_workloads_have_their_stated_shapes(speech):
     assert repeated.audio_s > 199 and len({wave.tobytes() for wave in repeated.waves}) == len(repeated.waves)
 
 
+@pytest.mark.slow
 def test_the_benchmark_sets_a_row_beside_the_yardsticks_best(monkeypatch, capsys, device):
     if device.type == "cuda":
         pytest.skip("it would build the full-size twin")
