@@ -65,8 +65,8 @@ def launch_all(dtype: torch.dtype) -> None:
         for counts in (None, np.array([rows])):
             tokens = fused.token_layout(table, places, places, counts)
             tokens.attend(empty(rows, heads + 2 * kv_heads, dim), cache, cache, rotation, 0.1)
-    for heads, frames, dim in MEMORIES:
-        fused.memory_layout(places, places).attend(empty(rows, heads, dim), empty(1, 2, heads, frames, dim))
+    for heads, length, dim in MEMORIES:
+        fused.memory_layout(places, places).attend(empty(rows, heads, dim), empty(1, 2, heads, length, dim))
 
 
 def compiled(capability: int, dtype: torch.dtype) -> Iterator[Any]:

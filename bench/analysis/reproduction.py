@@ -15,8 +15,8 @@ class Outcome(StrEnum):
     """The verdict on one figure."""
 
     agrees = "agrees"
-    higher = "higher"
-    lower = "lower"
+    above = "higher"
+    below = "lower"
     other_scoring = "other scoring"
     other_rows = "not the set"
     unpublished = "no figure"
@@ -120,7 +120,7 @@ class Reproduction:
         elif abs(_gap(ours, theirs)) <= TOLERANCE:
             outcome = Outcome.agrees
         else:
-            outcome = Outcome.higher if ours > theirs else Outcome.lower
+            outcome = Outcome.above if ours > theirs else Outcome.below
         return Line(title, ours, theirs, outcome, rows, words)
 
 

@@ -91,8 +91,10 @@ def exact_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
         return [step(said, heard) for said, heard in kaldialign.align(reference, hypothesis, "")]
     return [
         step(said, heard)
-        for _, start, end, other_start, other_end in _long_edits(reference, hypothesis).as_opcodes()
-        for said, heard in zip_longest(reference[start:end], hypothesis[other_start:other_end], fillvalue="")
+        for run in _long_edits(reference, hypothesis).as_opcodes()
+        for said, heard in zip_longest(
+            reference[run.src_start : run.src_end], hypothesis[run.dest_start : run.dest_end], fillvalue=""
+        )
     ]
 
 
@@ -101,7 +103,7 @@ def exact_edits(reference: list[str], hypothesis: list[str]) -> Edits:
     if len(reference) * len(hypothesis) <= KALDIALIGN_CELLS:
         found = kaldialign.edit_distance(reference, hypothesis)
         return found["ins"], found["del"], found["sub"]
-    operations = Counter(tag for tag, _, _ in _long_edits(reference, hypothesis).as_list())
+    operations = Counter(edit.tag for edit in _long_edits(reference, hypothesis))
     return operations["insert"], operations["delete"], operations["replace"]
 
 

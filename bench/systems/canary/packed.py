@@ -26,7 +26,7 @@ FRAMES_PER_DRAFT_TOKEN = 3
 
 class _Chunk(NamedTuple):
     clip: int
-    index: int
+    place: int
 
 
 class PackedTarget(Target):
@@ -77,10 +77,10 @@ class PackedTarget(Target):
         sizes = self._sizes(chunks)
         for batch in batches(longest_first(sizes), sizes, self._batch_frames, self.plan.batch_size):
             members = [chunks[at] for at in batch]
-            yield members, self._network.encode([self._chunks[clip][index] for clip, index in members], self._ops)
+            yield members, self._network.encode([self._chunks[clip][place] for clip, place in members], self._ops)
 
     def _sizes(self, chunks: list[_Chunk]) -> list[int]:
-        return [int(self._frames[clip][index]) for clip, index in chunks]
+        return [int(self._frames[clip][place]) for clip, place in chunks]
 
     def requests(self, encoded: Encoded, members: list[int]) -> list[Request]:
         audio = encoded.states.split(self._sizes([_Chunk(clip, 0) for clip in encoded.clips]))
@@ -96,14 +96,14 @@ class PackedTarget(Target):
 
     def finish(self, generation: Generation, tokens: list[int]) -> Transcript | None:
         request = generation.request
-        clip, index = self._later.pop(id(request), _Chunk(request.clip, 0))
+        clip, place = self._later.pop(id(request), _Chunk(request.clip, 0))
         answers = self._answers[clip]
-        answers[index] = Transcript(
+        answers[place] = Transcript(
             self._call.text(tokens), Route.ar, truncated=generation.truncated, llm_passes=generation.passes
         )
         if len(answers) == len(self._chunks[clip]):
             return self._call.joined([answer for _, answer in sorted(self._answers.pop(clip).items())])
-        if index == 0:
+        if place == 0:
             self._to_follow.append(request)
         return None
 
@@ -113,7 +113,7 @@ class PackedTarget(Target):
         clock.enter("encode")
         hints = {first.clip: first.hint for first in self._to_follow}
         self._to_follow = []
-        later = [_Chunk(clip, index) for clip in hints for index in range(1, len(self._chunks[clip]))]
+        later = [_Chunk(clip, place) for clip in hints for place in range(1, len(self._chunks[clip]))]
         requests = []
         for chunks, states in self._encode(later):
             for chunk, audio in zip(chunks, states.split(self._sizes(chunks)), strict=True):
