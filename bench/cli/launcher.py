@@ -13,14 +13,13 @@ from pathlib import Path
 import torch
 from filelock import FileLock
 from hydra._internal.callbacks import Callbacks
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.types import HydraContext
 
 from bench.cli.arguments import configure_libraries
-from bench.cli.settings import Launcher, composed, hydra_session
+from bench.cli.settings import Launcher, composed, hydra_session, preset_loader
 from bench.config.overrides import flattened, literal, plain, scrubbed
 from bench.config.run import RunConfig
 from bench.digest import digest
@@ -60,7 +59,7 @@ def _launched(configs: list[RunConfig], launcher: Launcher) -> Sequence[JobRetur
     with hydra_session():
         config = composed([*line, *launcher.overrides])
         HydraConfig.instance().set_config(config)
-        context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks())
+        context = HydraContext(preset_loader(), Callbacks())
         plugin = Plugins.instance().instantiate_launcher(context, partial(_work, configs), config)
         say(f"Launching {len(configs)} jobs; their logs are in {logs}")
         try:

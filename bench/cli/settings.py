@@ -4,6 +4,7 @@ import copy
 import difflib
 import math
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
@@ -12,17 +13,17 @@ from itertools import islice
 from pathlib import Path
 from typing import cast
 
-from hydra import compose, initialize_config_dir
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, QuotedString
 from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import MISSING, DictConfig, OmegaConf, open_dict
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
 from bench.cli.checkpoints import MODEL_ID, is_pattern, matching_folders, sweep_over, with_expansion_joined
+from bench.cli.composing import PresetLoader
 from bench.config.checks import check_tune, check_values
 from bench.config.dataset import DatasetConfig
 from bench.config.overrides import flattened, is_option, literal, plain
@@ -37,6 +38,7 @@ CHOOSES = {"model.id": "model", "dataset.path": "dataset", "suite": "dataset"}  
 PINNED_BY = {"decoding.drafter": "decoding.drafter_revision"}
 SENTENCES = ("task.instruction", "model.system_prompt")  # a comma in one sweeps only with -m
 LISTS = ("task.keywords", "tune.ctc_thresholds", "tune.confidence_thresholds")  # a,b is one value of these
+_HYDRA_LOCK = threading.RLock()  # its parser and its search for plugins keep their state in the process
 
 
 @dataclass(frozen=True)
@@ -101,18 +103,23 @@ def one_job(settings: Sequence[Settings]) -> RunConfig:
 @contextmanager
 def hydra_session() -> Iterator[None]:
     """A context in which Hydra can compose our presets, and its errors become `UserError`."""
-    # The language starts out missing, so that naming the default can be told from naming none.
-    ConfigStore.instance().store("schema", Settings(dataset=DatasetConfig(language=MISSING)))
     try:
-        with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        with _HYDRA_LOCK:
             yield
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeError) as error:
         raise UserError(_one_line(error)) from error
 
 
+@cache
+def preset_loader() -> PresetLoader:
+    """What composes our presets. Needs a `hydra_session`."""
+    # The language starts out missing, so that naming the default can be told from naming none.
+    return PresetLoader(schema=Settings(dataset=DatasetConfig(language=MISSING)))
+
+
 def composed(overrides: Sequence[str]) -> DictConfig:
     """The presets that these overrides choose, with Hydra's own settings. Needs a `hydra_session`."""
-    return compose("config", list(overrides), return_hydra_config=True)
+    return preset_loader().load_configuration("config", list(overrides), RunMode.RUN, from_shell=False)
 
 
 def _search_path(config_dir: Path | None) -> list[str]:

@@ -4,7 +4,6 @@ import sys
 import textwrap
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench import __version__
@@ -18,6 +17,9 @@ from bench.paths import CONFIGS
 if TYPE_CHECKING:
     from bench.cli.settings import Settings
     from bench.config.run import RunConfig
+    from bench.runner.sweep import Outcome
+    from bench.runner.workers import Workers
+    from bench.tuning.result import Tuning
 
 DESCRIPTION = """Benchmark speech recognition: plain AR generation against self-speculative decoding.
 
@@ -85,6 +87,20 @@ def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None
 
 def _run(settings: list["Settings"], arguments: list[str]) -> int:
     from bench.report.build import build_report
+    from bench.runner.workers import Workers
+
+    workers = Workers.join()
+    outcome, tunings = run_sweep(settings, arguments, workers)
+    if workers.leads:
+        for folder in outcome.results_dirs:
+            build_report(folder, [run.name for run in outcome.runs])
+        for tuning in tunings:
+            tuning.show()
+    return 1 if outcome.failures else 0
+
+
+def run_sweep(settings: list["Settings"], arguments: list[str], workers: "Workers") -> tuple["Outcome", list["Tuning"]]:
+    """Run and store the jobs, and the tunings that close an experiment. `arguments` are what the user typed."""
     from bench.runner.jobs import plan_sweep
     from bench.runner.progress import say
     from bench.runner.sweep import Outcome, Sweep, fail_unavailable
@@ -97,7 +113,6 @@ def _run(settings: list["Settings"], arguments: list[str]) -> int:
             by_launcher[one.launcher].append(one.run)
     local = [one.run for one in settings if not one.launcher]
     tune = settings[0].tune
-    workers = Workers.join()
     plan = plan_sweep(local)
     typed = {argument.partition("=")[0] for argument in arguments}
     ignored = {(job.model.source.name, key) for job in plan.jobs for key in job.model.ignored_keys & typed}
@@ -113,17 +128,14 @@ def _run(settings: list["Settings"], arguments: list[str]) -> int:
     sweep = Sweep(workers)
     outcome.extend(sweep.run_all(plan.jobs))
     workers.leave()
+    tunings = []
     if workers.leads and outcome.runs:
         sweep.workers = Workers()  # the others are done
         tunings = [] if outcome.failures else [run_tuning(one, sweep) for one in planned]
         if tune.after_sweep and (by_launcher or outcome.failures):
             reason = "a job failed" if outcome.failures else "the jobs ran elsewhere"
             say(f"The closing tuning is left out, since {reason}: `draftbench tune` makes it.")
-        for folder in dict.fromkeys(run.config["results_dir"] for run in outcome.runs):
-            build_report(Path(folder).expanduser(), [run.name for run in outcome.runs])
-        for tuning in tunings:
-            tuning.show()
-    return 1 if outcome.failures else 0
+    return outcome, tunings
 
 
 def _tuned_after(configs: list["RunConfig"]) -> list["RunConfig"]:

@@ -6,15 +6,21 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bench.cli.arguments import configure_libraries, settings_parser
+from bench.data.audio import Source
 from bench.data.drafts import Drafts, note_draft
 from bench.data.listing import audio_among
 from bench.errors import UserError
 from bench.records import Transcription
+from bench.runner.hosting import MODEL_LOCK
 from bench.store.files import write_atomically
 from bench.store.transcripts import FORMATS
 from bench.text import without_secrets
+
+if TYPE_CHECKING:
+    from bench.runner.transcriber import Transcriber
 
 EXAMPLES = """examples:
   draftbench transcribe talk.mp3 model=whisper-small
@@ -75,26 +81,49 @@ def main(argv: list[str]) -> int:
 
 
 def transcriptions(
-    files: list[Path],
+    recordings: Sequence[Source],
     settings: Sequence[str],
     start_s: float,
     end_s: float | None,
     timed: bool,
     config_dir: Path | None = None,
 ) -> Iterator[Transcription]:
-    """Each file's transcription, in order, as it is done. With `timed`, the words have times."""
+    """Each recording's transcription, in order, as it is done. With `timed`, the words have times."""
+    check_range(start_s, end_s)
+    transcriber = load_transcriber(settings, config_dir, timed=timed)
+
+    from bench.runner.progress import say
+
+    try:
+        for note in transcriber.source.notes:
+            say(note)
+        yield from transcriber.transcribe(recordings, start_s, end_s, timed)
+        for note in transcriber.notes:
+            say(note)
+    finally:
+        transcriber.close()
+
+
+def check_range(start_s: float, end_s: float | None) -> None:
+    """Refuse times that are no range."""
+    if not (start_s >= 0 and (end_s is None or end_s > start_s)):
+        raise UserError("the time range must start at or after 0 and end after its start")
+
+
+def load_transcriber(
+    settings: Sequence[str], config_dir: Path | None, timed: bool = False, lasting: bool = False
+) -> "Transcriber":
+    """The model that these settings name. `timed` and `lasting` are as in `Transcriber`."""
     from bench.cli.settings import one_job, read_settings
 
-    if start_s < 0 or (end_s is not None and end_s <= start_s):
-        raise UserError("the time range must start at or after 0 and end after its start")
     config = one_job(read_settings(settings, config_dir=config_dir))
     timing = None
-    if timed and config.task.name == "speakers":
+    if config.task.name == "speakers":
         timing = replace(config, task=read_settings(["task=timestamps"])[0].task)
+    with MODEL_LOCK:  # transformers' lazy imports can fail when two threads start them
+        from bench.runner.transcriber import Transcriber
 
-    from bench.runner.files import transcribe_files
-
-    return transcribe_files(files, config, start_s, end_s, timed, timing)
+    return Transcriber(config, timing, timed=timed, lasting=lasting)
 
 
 def _is_beside_audio(target: Path, file: Path) -> bool:

@@ -17,6 +17,7 @@ import soundfile
 import soxr
 
 from bench.data import mp3
+from bench.data.arrays import Samples
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE
 
@@ -33,7 +34,7 @@ FFMPEG_SIGNATURES = re.compile(rb"....ftyp|\x1aE\xdf\xa3|\xff[\xf0\xf1\xf8\xf9]|
 FFMPEG_FORMATS = "mov,matroska,aac,amr,asf"  # the list keeps FFmpeg from following a playlist to other files or hosts
 SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 
-Source = Path | bytes
+Source = Path | bytes | Samples
 
 
 class MissingDecoder(UserError):
@@ -113,6 +114,9 @@ def _holds_part(length_s: float, start_s: float, end_s: float) -> bool:
 def _opened(source: Source) -> Iterator[_Recording]:
     """The recording, with every reason that it cannot be read turned into a `UserError`."""
     try:
+        if isinstance(source, Samples):
+            yield _memory_recording(source)
+            return
         with ExitStack() as stack:
             file = stack.enter_context(_open(source))
             head = file.read(8)
@@ -135,7 +139,18 @@ def _opened(source: Source) -> Iterator[_Recording]:
     raise UserError(f"Cannot read {source if isinstance(source, Path) else 'the audio'}: {reason}")
 
 
-def _open(source: Source) -> BinaryIO:
+def _memory_recording(samples: Samples) -> _Recording:
+    count, channels = samples.frames.shape
+    step = _block_frames(samples.rate, channels)
+
+    def blocks(start_s: float, end_s: float) -> Iterator[np.ndarray]:
+        part = samples.frames[round(min(start_s * samples.rate, count)) : round(min(end_s * samples.rate, count))]
+        return (part[at : at + step] for at in range(0, len(part), step))
+
+    return _Recording(AudioInfo(samples.length_s, samples.rate, channels), blocks)
+
+
+def _open(source: Path | bytes) -> BinaryIO:
     if isinstance(source, Path):
         if source.exists() and not source.is_file():
             raise _Unreadable("it is not a file")
@@ -222,7 +237,7 @@ def _ends_inside_ogg_page(file: BinaryIO) -> bool:
     return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
-def _mp3_index(source: Source) -> mp3.Index | None:
+def _mp3_index(source: Path | bytes) -> mp3.Index | None:
     if isinstance(source, bytes):
         return _index_of_bytes(source)
     stat = source.stat()

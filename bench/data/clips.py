@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from bench.data.audio import MissingDecoder, read_audio
+from bench.data.arrays import Samples
+from bench.data.audio import MissingDecoder, Source, read_audio
 from bench.errors import UserError
 
 AHEAD_PER_CORE = 4  # clips
@@ -32,7 +32,7 @@ class Request:
     """What to decode for a row, in the terms of `read_audio`."""
 
     index: int
-    source: Path | bytes | UserError  # or why there is none
+    source: Source | UserError  # or why there is none
     start_s: float
     end_s: float | None
     duration_s: float | None  # as far as it is known
@@ -43,6 +43,8 @@ class Request:
         """The clip's stated length, or the most that its file could hold."""
         if self.duration_s is not None or isinstance(self.source, UserError):
             return self.duration_s or 0
+        if isinstance(self.source, Samples):
+            return self.source.length_s
         size = len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
         return size / LEAST_BYTES_PER_S
 
@@ -66,7 +68,7 @@ def decode_ahead(requests: Iterable[Request]) -> Iterator[Clip]:
                     future, done_s = pending.popleft()
                     ahead_s -= done_s
                     yield future.result()
-            pending.append((pool.submit(_decode, request), length_s))
+            pending.append((pool.submit(decode_clip, request), length_s))
             ahead_s += length_s
             any_long |= length_s > LONG_S
         yield from _drain(pending)
@@ -80,7 +82,8 @@ def _drain(pending: deque[tuple[Future[Clip], float]]) -> Iterator[Clip]:
         yield pending.popleft()[0].result()
 
 
-def _decode(request: Request) -> Clip:
+def decode_clip(request: Request) -> Clip:
+    """One clip, in this thread."""
     try:
         if isinstance(request.source, UserError):
             raise request.source

@@ -1,64 +1,30 @@
-"""Plain audio files through a model, with no references and no stored run."""
+"""A recording's transcription, with its words and their times, from the transcripts of its pieces."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
-from pathlib import Path
 
 import numpy as np
 
 from bench.config.choices import Task
-from bench.config.run import RunConfig
-from bench.data.clips import Request, decode_ahead
+from bench.data.clips import Clip
 from bench.records import SAMPLE_RATE, Transcription, Word
-from bench.runner.models import Model
 from bench.runner.pieces import Piece, failure_of, joined, tagged_words
-from bench.runner.progress import progress_bar, say
-from bench.runner.timing import Timer
-from bench.runner.windows import in_windows
-from bench.systems.source import find_model
-
-CUE_S = 10.0  # without the model's own word times, pieces this short keep spread-out ones near the truth
 
 
-def transcribe_files(
-    files: list[Path], config: RunConfig, start_s: float, end_s: float | None, timed: bool, timing: RunConfig | None
-) -> Iterator[Transcription]:
-    """The transcription of each file from `start_s` to `end_s`, in order. With `timed`, every word has times.
-
-    `timing` is a second pass for word times, since one answer cannot hold both speakers and times.
-    """
-    if timed and config.task.name not in (Task.speakers, Task.timestamps) and not config.model.max_clip_s:
-        config = replace(config, model=replace(config.model, max_clip_s=CUE_S))
-    source = find_model(config.model)
-    model = Model.of(config, source)
-    configs = [model.config, Model.of(timing, source).config] if timing else [model.config]
-    for note in source.notes:
-        say(note)
-    system = model.load()
-    timers = [Timer(system, one) for one in configs]
-    channel = config.dataset.channel_index
-    clips = decode_ahead(
-        Request(index=index, source=file, start_s=start_s, end_s=end_s, duration_s=None, channel=channel)
-        for index, file in enumerate(files)
+def transcription_of(
+    path: str, clip: Clip, start_s: float, passes: list[list[Piece]], task: Task, timed: bool
+) -> Transcription:
+    """Of a clip that begins `start_s` into its recording. A second pass, if there is one, is for word times."""
+    pieces, *timing = passes
+    result = Transcription(
+        path=path,
+        start_s=start_s,
+        end_s=start_s + len(clip.audio) / SAMPLE_RATE,
+        failure=clip.failure or failure_of(pieces),
     )
-    for window in in_windows(clips, system.window_s(model.config), model.config):
-        waves = [clip.audio for clip in window]
-        with progress_bar("transcribing", [len(wave) / SAMPLE_RATE for wave in waves] * len(timers)) as advance:
-            passes = [timer.decode(waves, advance).pieces for timer in timers]
-        for at, clip in enumerate(window):
-            pieces = passes[0][at]
-            result = Transcription(
-                path=str(files[clip.index]),
-                start_s=start_s,
-                end_s=start_s + len(clip.audio) / SAMPLE_RATE,
-                failure=clip.failure or failure_of(pieces),
-            )
-            if pieces and not result.failure:
-                _fill(result, pieces, timed_pieces=passes[1][at] if timing else [], task=config.task.name, timed=timed)
-            yield result
-    for note in timers[0].notes:
-        say(note)
+    if pieces and not result.failure:
+        _fill(result, pieces, timed_pieces=timing[0] if timing else [], task=task, timed=timed)
+    return result
 
 
 def _fill(result: Transcription, pieces: list[Piece], timed_pieces: list[Piece], task: Task, timed: bool) -> None:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
+from bench.runner.hosting import QUIET
 from bench.runner.timing import Advance
 from bench.text import without_secrets
 
@@ -18,6 +19,8 @@ LOG_EVERY_S = 30  # where there is no terminal to draw in
 
 def say(message: str) -> None:
     """Print a line as it is, but for credentials."""
+    if QUIET.get():
+        return
     Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True).print(without_secrets(message))
 
 
@@ -39,6 +42,9 @@ def waiting_lock(path: Path) -> Iterator[None]:
 @contextmanager
 def progress_bar(title: str, durations_s: Sequence[float | None], shown: bool = True) -> Iterator[Advance]:
     """A bar over seconds of audio if all are known, else over rows. Its RTFx is by the wall clock, with reading."""
+    if QUIET.get():
+        yield lambda *_: None
+        return
     known = all(durations_s)
     total = sum(filter(None, durations_s)) if known else len(durations_s)
     console = Console(stderr=True)

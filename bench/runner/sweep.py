@@ -64,6 +64,11 @@ class Outcome:
     runs: list[Run] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
+    @property
+    def results_dirs(self) -> list[Path]:
+        """The folders that hold the runs."""
+        return list(dict.fromkeys(Path(run.config["results_dir"]).expanduser() for run in self.runs))
+
     def extend(self, other: "Outcome") -> None:
         """Add another part of the sweep."""
         self.runs += other.runs

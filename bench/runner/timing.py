@@ -52,8 +52,11 @@ class Timer:
         drafter = self.system.drafter
         return [*self.system.notes, *(drafter.system.notes if drafter else ())]
 
-    def decode(self, waves: Sequence[np.ndarray], advance: Advance = lambda *_: None) -> Timed:
-        """An empty wave, as an unreadable clip has, gets no pieces and takes no time."""
+    def decode(self, waves: Sequence[np.ndarray], advance: Advance = lambda *_: None, prepared: bool = False) -> Timed:
+        """An empty wave, as an unreadable clip has, gets no pieces and takes no time.
+
+        With `prepared`, the system's last `prepare` was with this config, for at least as many and as long clips.
+        """
         advance(0, sum(not len(wave) for wave in waves))
         if not any(map(len, waves)):
             nothing: list[list[Piece]] = [[] for _ in waves]
@@ -61,27 +64,29 @@ class Timer:
         while True:
             self._in_flight = self.config.batch_limit or len(waves)
             try:
-                return self._attempt(waves, advance)
+                return self._attempt(waves, advance, prepared)
             except (torch.OutOfMemoryError, MemoryError):
                 pass  # out of the handler, the traceback lets go of the attempt's tensors
             except RuntimeError as error:
                 if "can't allocate memory" not in str(error):  # how torch says it on a CPU
                     raise
             self.system.release()
+            prepared = False
             if self._in_flight == 1:
                 raise UserError("out of memory with one clip at a time: lower model.max_clip_s or decoding.num_beams")
             self.config = replace(self.config, batch_size=self._in_flight // 2)
             self.shrunk = True
 
-    def _attempt(self, waves: Sequence[np.ndarray], advance: Advance) -> Timed:
+    def _attempt(self, waves: Sequence[np.ndarray], advance: Advance, prepared: bool) -> Timed:
         system, clock = self.system, Clock(self.system.device)
         spans = self._spans(waves, clock)
         parts = [waves[span.clip][span.start : span.stop] for span in spans]
         self._in_flight = min(self.config.batch_limit or len(parts), len(parts))  # should warm-up itself run out
 
         began = time.perf_counter()
-        drafting = system.drafter.prepare(parts, self.config) if system.drafter else 0
-        self._in_flight = system.prepare(parts, self.config) or drafting
+        if not prepared:
+            drafting = system.drafter.prepare(parts, self.config) if system.drafter else 0
+            self._in_flight = system.prepare(parts, self.config) or drafting
         warm_up_s = time.perf_counter() - began
 
         transcripts = {}

@@ -20,6 +20,7 @@ class Calling(System):
     """Loads `model`, `processor` and `tokenizer`. Its batches are the leaderboard's, and its reference is one clip."""
 
     Call: ClassVar[type[StockCall]]
+    _warmed: object = None  # the settings that are warmed up
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(source, device, dtype)
@@ -49,7 +50,9 @@ class Calling(System):
         return stored_batches(range(len(waves)), config.batch_limit)
 
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
-        self.call(config.with_decoding(max_new_tokens=2))([min(waves, key=len)[:SAMPLE_RATE]])
+        if self._warmed != config:
+            self.call(config.with_decoding(max_new_tokens=2))([min(waves, key=len)[:SAMPLE_RATE]])
+            self._warmed = config
         return max(map(len, self.call_batches(waves, config)))
 
     def transcribe(
@@ -60,3 +63,6 @@ class Calling(System):
 
     def reference(self, wave: np.ndarray, config: RunConfig) -> Transcript:
         return self.call(config)([wave])[0]
+
+    def release(self) -> None:
+        self._warmed = None

@@ -95,8 +95,10 @@ class Whisper(DecoderSystem):
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
         if config.engine == EngineName.packed:
             return super().prepare(waves, config)
-        shortest = min(waves, key=len)[: self.extractor.stock.n_samples]
-        self._stock(config.with_decoding(max_new_tokens=2)).as_on_the_leaderboard([shortest])
+        if self._warmed != config:
+            shortest = min(waves, key=len)[: self.extractor.stock.n_samples]
+            self._stock(config.with_decoding(max_new_tokens=2)).as_on_the_leaderboard([shortest])
+            self._warmed = config
         return len(stored_batches(range(len(waves)), config.batch_limit)[0])
 
     @torch.inference_mode()
