@@ -21,11 +21,11 @@ class PresetLoader(ConfigLoaderImpl):
     """
 
     def __init__(self, schema: object) -> None:
+        if type(version.getbase()) is object:  # Hydra's mark for none, which would mean the rules of 1.1
+            version.setbase("1.3")
         super().__init__(create_config_search_path(str(CONFIGS)))
         if not OmegaConf.has_resolver("now"):  # an application has Hydra's resolvers already, or its own
             setup_globals()
-        if type(version.getbase()) is object:  # Hydra's mark for none, which would mean the rules of 1.1
-            version.setbase("1.3")
         shared = ConfigStore.instance()
         self._store = copy.copy(shared)
         self._store.repo = {name: node for name, node in shared.repo.items() if name.startswith(("hydra", "_dummy"))}

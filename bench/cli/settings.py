@@ -105,6 +105,7 @@ def hydra_session() -> Iterator[None]:
     """A context in which Hydra can compose our presets, and its errors become `UserError`."""
     try:
         with _HYDRA_LOCK:
+            preset_loader()  # it chooses Hydra's version, which parsing an override would otherwise do
             yield
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeError) as error:
         raise UserError(_one_line(error)) from error

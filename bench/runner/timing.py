@@ -41,8 +41,10 @@ class _Span(NamedTuple):
 class Timer:
     """Decodes one job's clips. When memory runs out it halves the batch, for the rest of the job."""
 
-    def __init__(self, system: System, config: RunConfig) -> None:
+    def __init__(self, system: System, config: RunConfig, for_a_run: bool = True) -> None:
+        """Only a run reports memory and waits for a core. Reading them would slow a short call down."""
         self.system = system
+        self._for_a_run = for_a_run
         self.config = config
         self.shrunk = False
 
@@ -90,13 +92,13 @@ class Timer:
         warm_up_s = time.perf_counter() - began
 
         transcripts = {}
-        waited_before_s = waited_s()
+        waited_before_s = waited_s() if self._for_a_run else 0.0
         clock.enter("other")
         for at, transcript in system.transcribe(parts, self.config, clock):
             transcripts[at] = transcript
             advance(len(parts[at]) / SAMPLE_RATE, len(parts[at]) / len(waves[spans[at].clip]))
         clock.stop()
-        waited = waited_s() - waited_before_s
+        waited = waited_s() - waited_before_s if self._for_a_run else 0.0
 
         pieces: list[list[Piece]] = [[] for _ in waves]
         for at, span in enumerate(spans):
@@ -106,7 +108,7 @@ class Timer:
             stage_s=dict(clock.stage_s),
             warm_up_s=warm_up_s,
             batch_size=self._in_flight,
-            peak_memory_bytes=used_bytes(system.device),
+            peak_memory_bytes=used_bytes(system.device) if self._for_a_run else 0,
             waited_s=waited,
         )
 

@@ -131,7 +131,7 @@ class Transcriber:
         waves = [wave for window in windows for wave in window.waves]
         with self._turn() as system:
             if timed not in self._timers:
-                self._timers[timed] = [Timer(system, model.config) for model in self._passes(timed)]
+                self._timers[timed] = [Timer(system, model.config, for_a_run=False) for model in self._passes(timed)]
             timers = self._timers[timed]
             with progress_bar("transcribing", [len(wave) / SAMPLE_RATE for wave in waves] * len(timers)) as advance:
                 passes = [self._decode_once(timer, waves, advance) for timer in timers]
