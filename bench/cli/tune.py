@@ -6,6 +6,7 @@ DESCRIPTION = """Find the WER and route shares of every pair of thresholds from 
 
   tune.max_wer_rise=2           the fastest setting within 2% of AR's WER (the default), or
   tune.min_rtfx=3000            the most accurate one above this RTFx
+  tune.confidence=0.9           how sure it must be that the WER holds on new data; 0 for no margin
   tune.validation_split=NAME    choose on that split; by default on a seeded half of the rows
   tune.ctc_thresholds=[A,B]     the grid; by default drawn from the data
   tune.confidence_thresholds=[A,B]
@@ -16,7 +17,7 @@ EXAMPLE = "example:\n  draftbench tune model=granite-4.0-1b dataset.path=my/mani
 
 
 def main(argv: list[str]) -> int:
-    """Run the command. The exit status is 1 if a target is missed or a job fails."""
+    """Run the command. The exit status is 1 if a target is missed, a job fails or a run contradicts the grid."""
     parser = settings_parser("tune", DESCRIPTION, EXAMPLE)
     parser.add_argument("settings", nargs="+", metavar="KEY=VALUE", help="tune.* and the keys of a run")
     parser.add_argument("-m", "--multirun", action="store_true", help="tune every combination of the values")
@@ -24,23 +25,15 @@ def main(argv: list[str]) -> int:
     settings = read_arguments(args, args.settings)
     configure_libraries()
 
-    from bench.runner.plausibility import Implausible
-    from bench.runner.progress import say
     from bench.runner.sweep import Sweep, fail_unavailable
-    from bench.tuning.tune import plan_tunings, run_tuning
+    from bench.tuning.tune import plan_tunings, run_tunings
 
     plans = []
     for tune in {repr(one.tune): one.tune for one in settings}.values():
         plans += plan_tunings([one.run for one in settings if one.tune == tune], tune)
     failures = fail_unavailable([job for plan in plans for job in plan.unavailable])
-    sweep = Sweep()
-    tunings = []
-    for plan in plans:
-        try:
-            tunings.append(run_tuning(plan, sweep))
-        except Implausible as error:
-            failures.append(str(error))
-            say(f"Tuning {plan.jobs[0].model.source.name}: FAILED: {error}")
+    tunings, failed = run_tunings(plans, Sweep())
+    failures += failed
     if names := [run.name for tuning in tunings for run in tuning.runs]:
         from bench.report.build import build_report
 

@@ -74,6 +74,8 @@ def check_tune(tune: TuneConfig) -> None:
             raise UserError(f"tune.{key}s takes from 1 to {MOST_THRESHOLDS} values")
         if wrong := [value for value in values or () if not least <= value <= most]:
             raise UserError(f"tune.{key}s holds {wrong[0]}, which is not from {least} to {most}")
+    if tune.confidence != 0 and not 0.5 < tune.confidence < 1:
+        raise UserError(f"tune.confidence={tune.confidence:g} must be above 0.5 and below 1, or 0 for no margin")
     if tune.max_wer_rise is not None and tune.min_rtfx is not None:
         raise UserError("give one target: tune.max_wer_rise or tune.min_rtfx")
     if not (math.isfinite(tune.max_wer_rise or 0) and (tune.min_rtfx or 0) >= 0 and tune.confirm >= 0):

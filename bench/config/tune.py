@@ -10,6 +10,7 @@ class TuneConfig:
     ctc_thresholds: list[float] | None = None  # by default, drawn from the observed values
     confidence_thresholds: list[float] | None = None
     max_wer_rise: float | None = None  # in percent of AR's WER; 2 unless `min_rtfx` is the target
+    confidence: float = 0.9  # that the choice keeps `max_wer_rise` on new data; 0 chooses without a margin
     min_rtfx: float | None = None
     validation_split: str | None = None
     confirm: int = 4  # how many settings are really run, the chosen one first

@@ -1,16 +1,18 @@
 """The time that a setting would take, from the stage times of the trace's own pass.
 
-Drafting costs the same at every setting. A gated clip skips the main model's encoder if a separate model drafted it,
-and else only the projector. The verifier and the search each have a cost per pass, taken from one short clip alone,
+Drafting costs the same at every setting but plain AR. A gated clip skips the main model's encoder if a separate model
+drafted it, and else only the projector.
+
+The verifier and the search each have a cost per pass, taken from one short clip alone,
 and a cost per token, which is what remains of the stage's measured time.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bench.records import SAMPLE_RATE
-from bench.runner.models import Model
 from bench.store.traces import Trace
 from bench.tuning.outcomes import Cell
 
@@ -38,32 +40,34 @@ class _Rates(NamedTuple):
 
 
 class CostModel:
-    """For the trace of one model on one data set."""
+    """For the trace of one model on one data set. `encoded_s` gives the audio that it works on for each duration."""
 
-    def __init__(self, trace: Trace, model: Model) -> None:
+    def __init__(self, trace: Trace, encoded_s: Callable[[np.ndarray], np.ndarray], has_drafter: bool) -> None:
         clips, stage_s = trace.clips, trace.stage_s
         self.batch_size = trace.batch_size
         self.window_starts = np.flatnonzero(np.diff([clip.window for clip in clips], prepend=-1))
         durations_s = np.array([clip.stop - clip.start for clip in clips]) / SAMPLE_RATE
-        self.prompts = model.family.encoded_s(model.source, durations_s) * AUDIO_TOKENS_PER_S + PROMPT_TOKENS
+        self.prompts = encoded_s(durations_s) * AUDIO_TOKENS_PER_S + PROMPT_TOKENS
         self.drafts = np.array([clip.tokens for clip in clips])
 
         verify_s = stage_s.get("verify", 0.0) + stage_s.get("prefill", 0.0)
         search_s = stage_s.get("search", 0.0)
-        self.skippable_s = stage_s.get("encode", 0.0) * (1 if model.drafter else PROJECTOR_SHARE)
-        self.fixed_s = sum(stage_s.values()) - verify_s - search_s - self.skippable_s
+        self.skippable_s = stage_s.get("encode", 0.0) * (1 if has_drafter else PROJECTOR_SHARE)
+        self.draft_s = stage_s.get("draft", 0.0)
+        self.fixed_s = sum(stage_s.values()) - verify_s - search_s - self.skippable_s - self.draft_s
         steps = np.array([clip.searches[0][2] for clip in clips])
         everything = np.ones(len(clips), bool)
         # A lone clip takes two passes: one for the prompt's fixed start, and its own.
         self.verify_rates = _Rates.fitted(verify_s, trace.lone_verify_s / 2, self._verify_work(everything, True))
         self.search_rates = _Rates.fitted(search_s, trace.lone_step_s, self._search_work(np.maximum(steps, 1)))
 
-    def time_s(self, cell: Cell, verifies: bool) -> float:
+    def time_s(self, cell: Cell, gates: bool, verifies: bool) -> float:
         """Of a run with this cell's outcomes. Unless it `verifies`, no draft tokens are scored."""
+        draft_s = self.draft_s if gates or verifies else 0.0
         encode_s = self.skippable_s * (self.prompts @ cell.unsure) / self.prompts.sum()
         verify_s = self.verify_rates.time_s(self._verify_work(cell.unsure, verifies))
         search_s = self.search_rates.time_s(self._search_work(cell.steps))
-        return float(self.fixed_s + encode_s + verify_s + search_s)
+        return float(self.fixed_s + draft_s + encode_s + verify_s + search_s)
 
     def _verify_work(self, unsure: np.ndarray, verifies: bool) -> _Work:
         """Each window has one pass more, for the prompt's fixed start."""

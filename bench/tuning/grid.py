@@ -1,24 +1,29 @@
-"""The grid of thresholds: its axes, each point's figures, and the choice among them."""
+"""The grid of thresholds: its axes, the halves of its rows, and each point's figures."""
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, product
 
 import numpy as np
 
+from bench.analysis.settings import Kind
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
 from bench.records import ROUTES, Route, Row
-from bench.scoring.pareto import pareto_front
 from bench.scoring.wer import error_rate
 from bench.tuning.cost import CostModel
+from bench.tuning.margin import Sample, data_needed, typical_change
 from bench.tuning.outcomes import ACCEPT_ALL, GATE_OPEN, GATE_SHUT, REJECT_ALL, Cell, Outcomes
 
 PUBLISHED_CTC = (0.0, 0.7, 3.0)
 PUBLISHED_CONFIDENCE = (0.1, 0.2, 0.4)
 QUANTILES = np.linspace(0, 1, 17)[1:-1]
 LEAST_GROUPS_TO_SPLIT = 10  # with fewer speakers, the halves would differ by who speaks
+LARGE_WER = 1e6  # a mean of it loses nothing by rounding
+
+Mean = Callable[[list[float]], float]  # of the sets' WERs
 
 
 @dataclass
@@ -43,6 +48,17 @@ class Point:
         """As keys of `decoding`."""
         return {"ctc_threshold": self.ctc_threshold, "confidence_threshold": self.confidence_threshold}
 
+    @property
+    def name(self) -> str:
+        """Such as `0.7/0.2`, `Gate only 0.7` or `AR`."""
+        gates = self.ctc_threshold >= 0
+        verifies = self.confidence_threshold <= 1
+        if gates and verifies:
+            return f"{self.ctc_threshold:g}/{self.confidence_threshold:g}"
+        if gates:
+            return f"{Kind.gate_only} {self.ctc_threshold:g}"
+        return f"{Kind.verifier_only} {self.confidence_threshold:g}" if verifies else Kind.ar.value
+
 
 @dataclass
 class Share:
@@ -52,20 +68,39 @@ class Share:
     outcomes: Outcomes
     cost: CostModel
     rows: np.ndarray  # a mask
+    units: np.ndarray  # of each row: its speaker, session or audio, as `units_of` names it
 
     def __post_init__(self) -> None:
         trace = self.outcomes.trace
         self.words = np.array([row.ref_words or 0 for row in trace.rows])
         self.audio_s = sum(row.duration or 0 for row in trace.rows)
 
+    @classmethod
+    def of(cls, label: str, outcomes: Outcomes, cost: CostModel, audio_keys: Sequence[str] | None = None) -> "Share":
+        """All of the trace's readable rows."""
+        rows = outcomes.trace.rows
+        readable = readable_rows(rows)
+        units = np.full(len(rows), "", object)
+        keys = list(compress(audio_keys, readable)) if audio_keys else None
+        units[readable] = units_of(list(compress(rows, readable)), keys)
+        return cls(label=label, outcomes=outcomes, cost=cost, rows=readable, units=units)
 
-@dataclass
-class Choice:
-    """The chosen point, the target in words, and whether the point meets it or is merely the nearest."""
+    def sample(self, point: Point, weight: float) -> Sample:
+        """These rows' errors at the point and with AR, by unit."""
+        return Sample(
+            errors=self._by_unit(self.outcomes.cell(point.ctc_threshold, point.confidence_threshold).errors),
+            ar_errors=self._by_unit(self.outcomes.cell(GATE_SHUT, REJECT_ALL).errors),
+            words=self._by_unit(self.words),
+            change=typical_change(self.outcomes.added_errors[self.rows]),
+            weight=weight,
+        )
 
-    point: Point
-    target: str
-    met: bool
+    def _by_unit(self, counts: np.ndarray) -> np.ndarray:
+        return np.bincount(self._unit_numbers, counts[self.rows])
+
+    @cached_property
+    def _unit_numbers(self) -> np.ndarray:
+        return np.unique(self.units[self.rows], return_inverse=True)[1]
 
 
 def readable_rows(rows: Sequence[Row]) -> np.ndarray:
@@ -79,19 +114,24 @@ def readable_rows(rows: Sequence[Row]) -> np.ndarray:
     return np.array([unit in kept for unit in units])
 
 
-def split_rows(rows: Sequence[Row], seed: int, audio_keys: Sequence[str] | None = None) -> np.ndarray:
-    """A mask of rows with about half the words.
+def units_of(rows: Sequence[Row], audio_keys: Sequence[str] | None = None) -> list[str]:
+    """For each row, a name that it shares with the rows that are not independent of it.
 
-    Sessions stay whole, and so do speakers if there are enough. Other rows with the same audio stay together.
+    That is its speaker if there are enough, or else its session, or else its audio.
     """
     first_with: dict[object, int] = {}
     alone = [f"row {first_with.setdefault(key, at)}" for at, key in enumerate(audio_keys or range(len(rows)))]
     units = [row.group or own for row, own in zip(rows, alone, strict=True)]
     if len(set(units)) < LEAST_GROUPS_TO_SPLIT:
         units = [row.parent_id or own for row, own in zip(rows, alone, strict=True)]
+    return units
+
+
+def split_rows(units: Sequence[str], row_words: Sequence[int], seed: int) -> np.ndarray:
+    """A mask of rows with about half the words. Each unit stays whole."""
     words = dict.fromkeys(units, 0)
-    for unit, row in zip(units, rows, strict=True):
-        words[unit] += row.ref_words or 1
+    for unit, count in zip(units, row_words, strict=True):
+        words[unit] += count or 1
     if len(words) < 2:
         raise UserError("tuning needs at least two readable rows or sessions, or tune.validation_split")
     sides = {}
@@ -119,13 +159,35 @@ def _quantiles(scores: list[np.ndarray]) -> list[float]:
     return [float(f"{value:.3g}") for value in np.quantile(values, QUANTILES)] if len(values) else []
 
 
+def plain_mean(wers: list[float]) -> float:
+    """To two places, as a WER is."""
+    return round(sum(wers) / len(wers), 2)
+
+
 @dataclass
 class Grid:
     """`held_out` are rows of the sets that the user named; `tuning` their other rows, or their validation splits."""
 
     tuning: list[Share]
     held_out: list[Share]
-    mean: Callable[[list[float]], float]  # of the sets' WERs
+    mean: Mean
+
+    @classmethod
+    def halved(cls, shares: list[Share], mean: Mean, seed: int) -> "Grid":
+        """Tuned on a seeded half of each set's rows."""
+        grid = cls(tuning=[], held_out=[], mean=mean)
+        for share in shares:
+            held = np.zeros_like(share.rows)
+            held[share.rows] = split_rows(share.units[share.rows].tolist(), share.words[share.rows].tolist(), seed)
+            grid.held_out.append(replace(share, rows=held))
+            grid.tuning.append(replace(share, rows=share.rows & ~held))
+        return grid
+
+    def data_needed(self, point: Point, tune: TuneConfig) -> float:
+        """How many times the tuning rows it would take to show that the point keeps the target on new data."""
+        weights = [self.mean(wers) / LARGE_WER for wers in (LARGE_WER * np.eye(len(self.tuning))).tolist()]
+        samples = [share.sample(point, weight) for share, weight in zip(self.tuning, weights, strict=True)]
+        return data_needed(samples, tune.wer_rise, tune.confidence)
 
     def points(self, ctc_thresholds: list[float], confidence_thresholds: list[float]) -> list[Point]:
         """The figures of every pair of these thresholds."""
@@ -134,6 +196,11 @@ class Grid:
             share.outcomes.score_recordings(pairs)
         return [self.point(ctc, confidence) for ctc, confidence in pairs]
 
+    def ar_among(self, points: list[Point]) -> Point:
+        """The point with both checks off, which is plain AR. It is computed if the user's grid lacks it."""
+        found = (point for point in points if point.name == Kind.ar)
+        return next(found, None) or self.point(GATE_SHUT, REJECT_ALL)
+
     def point(self, ctc_threshold: float, confidence_threshold: float) -> Point:
         """The figures of one pair."""
         cells: dict[Outcomes, Cell] = {}
@@ -141,7 +208,9 @@ class Grid:
         for share in (*self.held_out, *self.tuning):
             if share.outcomes not in cells:
                 cell = cells[share.outcomes] = share.outcomes.cell(ctc_threshold, confidence_threshold)
-                times_s[share.outcomes] = share.cost.time_s(cell, verifies=confidence_threshold <= 1)
+                times_s[share.outcomes] = share.cost.time_s(
+                    cell, gates=ctc_threshold >= 0, verifies=confidence_threshold <= 1
+                )
 
         def wer(shares: list[Share], all_rows: bool = False) -> float:
             wers = []
@@ -173,36 +242,3 @@ class Grid:
             fallback=percent(Route.fallback),
             rtfx_tuning=rtfx(self.tuning),
         )
-
-
-def choose(points: list[Point], ar: Point, tune: TuneConfig, metric: str = "WER") -> Choice:
-    """The best point for the target, judged on the tuning data alone."""
-    if tune.min_rtfx is not None:
-        fast = [point for point in points if point.rtfx_tuning >= tune.min_rtfx]
-        return Choice(
-            point=min(fast, key=_accuracy) if fast else min(points, key=_speed),
-            target=f"the most accurate setting above an estimated RTFx of {tune.min_rtfx:g}",
-            met=bool(fast),
-        )
-    accurate = [point for point in points if tune.allows(point.wer_tuning, ar.wer_tuning)]
-    return Choice(
-        point=min(accurate, key=_speed) if accurate else min(points, key=_accuracy),
-        target=f"the fastest setting within {tune.wer_rise:g}% of AR's {metric}",
-        met=bool(accurate),
-    )
-
-
-def front(points: list[Point]) -> list[Point]:
-    """Those that no other beats in both speed and accuracy on the tuning data, fastest first."""
-    distinct = {(point.wer_tuning, point.rtfx_tuning): point for point in sorted(points, key=_speed, reverse=True)}
-    wers, speeds = zip(*distinct, strict=True)
-    return sorted(compress(distinct.values(), pareto_front(wers, speeds)), key=_speed)
-
-
-# Among equals, the strictest thresholds are the safest on other data.
-def _speed(point: Point) -> tuple[float, ...]:
-    return -point.rtfx_tuning, point.wer_tuning, point.ctc_threshold, -point.confidence_threshold
-
-
-def _accuracy(point: Point) -> tuple[float, ...]:
-    return point.wer_tuning, *_speed(point)

@@ -20,9 +20,11 @@ GATE_OPEN = 99.0
 ACCEPT_ALL = 0.0
 REJECT_ALL = 2.0
 ACCEPTED = -1  # in place of a number of kept tokens
+# How far a float32 score can move with its batch: a share of a probability, or nats of entropy.
+ROUNDING = 1e-3
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
     """What one pair of thresholds gives."""
 
@@ -98,6 +100,23 @@ class Outcomes:
             errors[recording.rows] = 0
             errors[recording.counted_on] = self._joint_errors(recording, [choices[recording.clips]])[0]
         return Cell(errors, routes, ~gated, steps * searched)
+
+    def borderline_rows(self, ctc_threshold: float, confidence_threshold: float) -> set[int]:
+        """Those with a score so near its threshold that rounding decides their outcome."""
+        near_gate = self.gated(ctc_threshold + ROUNDING) != self.gated(ctc_threshold - ROUNDING)
+        stricter = self.kept(confidence_threshold * (1 + ROUNDING))
+        laxer = self.kept(confidence_threshold * (1 - ROUNDING))
+        near_verifier = (stricter != laxer) & ~self.gated(ctc_threshold)
+        return set(self.rows[near_gate | near_verifier].tolist())
+
+    @cached_property
+    def added_errors(self) -> np.ndarray:
+        """What each row's draft adds to AR's errors. For a session or a cut recording, the mean over its clips."""
+        drafts = self.cell(GATE_OPEN, ACCEPT_ALL).errors
+        added = (drafts - self.cell(GATE_SHUT, REJECT_ALL).errors).astype(float)
+        for recording in self._recordings:
+            added[recording.counted_on] /= len(recording.clips)
+        return added
 
     def score_recordings(self, pairs: Sequence[tuple[float, float]]) -> None:
         """Score each session or cut recording under all these thresholds at once, which is far quicker."""

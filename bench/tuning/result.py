@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import shlex
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
@@ -20,7 +21,9 @@ from bench.runner.jobs import Job
 from bench.scoring.statistics import Difference
 from bench.store.files import write_atomically
 from bench.store.tunings import BEST, FORMAT, GRID, RECORD
-from bench.tuning.grid import Choice, Point
+from bench.tuning.choice import Choice
+from bench.tuning.confirming import ar_job
+from bench.tuning.grid import Point
 
 
 @dataclass
@@ -47,6 +50,7 @@ class Tuning:
     points: list[Point]
     ar: Point
     choice: Choice
+    confidence: float  # of the choice's margin; 0 if it has none
     holds: bool  # the choice meets the target on the held-out rows too
     validation_split: str | None  # None if the choice was made on half of the rows
     held_out: list[HeldOut]
@@ -60,6 +64,14 @@ class Tuning:
         if self.validation_split:
             return f"the {self.validation_split} split"
         return f"half of the rows (seed {self.jobs[0].config.seed})"
+
+    @property
+    def chosen_job(self) -> Job:
+        """The first data set's job at the chosen setting."""
+        job = self.jobs[0]
+        if self.choice.point is self.ar:
+            return ar_job(job)
+        return job.with_config(job.config.with_decoding(**self.choice.point.thresholds))
 
     def write(self) -> None:
         """Store grid.csv, best.yaml and, last, tune.json."""
@@ -86,22 +98,27 @@ class Tuning:
             "rules": job.scorer.rules.signature if job.scorer.rules else None,
             "hardware": self.hardware,
             "notes": self.notes,
-            "decoding": stored_config(job.config)["decoding"] | self.choice.point.thresholds,
+            "decoding": stored_config(self.chosen_job.config)["decoding"],
             "target": self.choice.target,
             "target_met": self.choice.met,
+            "confidence": self.confidence,
             "tuned_on": self.tuned_on,
             "tuned_on_same_rows": self.validation_split is None,
             "failed_rows": self.failed_rows,
             "ar": asdict(self.ar),
             "chosen": asdict(self.choice.point),
+            "without_margin": self.choice.without_margin and asdict(self.choice.without_margin),
+            "next_faster": self.choice.next_faster and asdict(self.choice.next_faster),
+            "data_needed": self.choice.data_needed,
             "held_out": [asdict(one) for one in self.held_out],
             "runs": [run.name for run in self.runs],
         }
         write_atomically(self.folder / RECORD, json.dumps(record, indent=2) + "\n")
 
     def _best(self) -> str:
-        settings = nested(pinned_settings(self.jobs[0]))
-        settings["decoding"] |= self.choice.point.thresholds
+        settings = nested(pinned_settings(self.chosen_job))
+        if self.choice.point is not self.ar:
+            settings["decoding"] |= self.choice.point.thresholds  # even those that are today's defaults
         groups = ["model", "decoding", "task", "unit", "normalizer", "replacements"]
         if len(self.jobs) == 1:
             groups.append("dataset")
@@ -121,29 +138,49 @@ class Tuning:
         if not self.choice.met:
             console.print("No setting meets that target; the nearest is shown.")
         console.print(self._table())
-        for one in self.held_out:
+        if verdict := self._margin_verdict():
+            console.print(verdict)
+        for one in self.held_out if self.choice.point is not self.ar else ():
             console.print(
                 f"Held out, {one.dataset}: {one.metric} {one.wer:.2f} "
                 f"(95% {one.interval[0]:.2f} to {one.interval[1]:.2f}) "
                 f"against AR's {one.ar_wer:.2f}, p = {one.difference.p_value:.3f}"
             )
         if self.choice.met and not self.holds:
-            console.print("On the held-out rows the choice misses the target. More rows make a safer choice.")
+            console.print("On the held-out rows the choice misses the target. A higher tune.confidence is safer.")
         console.print(f"Scoring {rules_name(job.scorer)}; {self.hardware}.")
         for note in self.notes:
             console.print(note, soft_wrap=True)
         console.print(f"To use it: draftbench {shlex.quote(str(self.folder / BEST))}", soft_wrap=True)
+
+    def _margin_verdict(self) -> str:
+        """What the margin ruled out, and what would change that."""
+        choice = self.choice
+        sentences = []
+        if choice.point is self.ar and choice.met and self.confidence:
+            reason = "can be shown to keep the target on new data" if choice.without_margin else "meets the target"
+            sentences.append(f"No faster setting {reason}, so the choice is plain AR.")
+        if choice.next_faster and choice.data_needed:
+            times = math.ceil(10 * choice.data_needed) / 10
+            sentences.append(f"Showing that {choice.next_faster.name} holds would take about {times:g} times the data.")
+        elif choice.without_margin and choice.point is self.ar:
+            sentences.append("These rows cannot tell how much more data would help.")
+        if choice.without_margin:
+            sentences.append("tune.confidence=0 chooses without a margin.")
+        return " ".join(sentences)
 
     def _table(self) -> Table:
         table = Table("Setting", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
         for title in (self.metric, "Tuning", "Held out", "RTFx est.", "Measured", "Routes"):
             table.add_column(title, justify="right")
         chosen = self.choice.point
-        others = [point for point in self.points if point.rtfx_measured and point is not chosen]
-        for point in (self.ar, chosen, *others):
-            name = "AR" if point is self.ar else f"{point.ctc_threshold:g}/{point.confidence_threshold:g}"
+        unsafe = self.choice.without_margin
+        confirmed = [point for point in self.points if point.rtfx_measured]
+        shown = {id(point): point for point in (self.ar, chosen, unsafe, *confirmed) if point}
+        remarks = {id(unsafe): " (no margin)", id(chosen): " (chosen)"}
+        for key, point in shown.items():
             table.add_row(
-                f"{name} (chosen)" if point is chosen else name,
+                point.name + remarks.get(key, ""),
                 f"{point.wer:.2f}",
                 f"{point.wer_tuning:.2f}",
                 f"{point.wer_held_out:.2f}",

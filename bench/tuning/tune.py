@@ -1,29 +1,32 @@
 """A tuning from start to end: trace, grid, choice, confirming runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from bench.config.checks import for_method
 from bench.config.choices import EngineName, Fallback, Method
-from bench.config.run import RunConfig
+from bench.config.run import DecodingConfig, RunConfig
 from bench.config.tune import TuneConfig
 from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Run, joint_metric
+from bench.records import joint_metric
 from bench.runner.identity import hardware, slug
 from bench.runner.jobs import Job, Unavailable, plan_jobs, plan_sweep
-from bench.runner.models import Model
+from bench.runner.plausibility import Implausible
+from bench.runner.progress import say
 from bench.runner.record import model_notes
-from bench.runner.sweep import Sweep, describe
+from bench.runner.sweep import Sweep
 from bench.scoring.statistics import paired_difference, wer_interval
 from bench.scoring.suites import load_suite, suite_names
 from bench.scoring.wer import error_rate
 from bench.text import counted, printable
+from bench.tuning.choice import Choice, choose, front
+from bench.tuning.confirming import Confirmation, Contradiction, confirm
 from bench.tuning.cost import CostModel
-from bench.tuning.grid import Grid, Point, Share, axes, choose, front, readable_rows, split_rows
+from bench.tuning.grid import Grid, Mean, Point, Share, axes, plain_mean
 from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 from bench.tuning.result import HeldOut, Tuning
 from bench.tuning.tracing import Traced, add_continuations, trace_of
@@ -44,6 +47,7 @@ class TuningPlan:
 def plan_tunings(configs: Sequence[RunConfig], tune: TuneConfig) -> list[TuningPlan]:
     """One for each group of configs that differ only in their data sets and thresholds. Mistakes raise `UserError`."""
     grouped = defaultdict(list)
+    tunes = {}
     for config in configs:
         if config.model.url:
             raise UserError("a served model has no thresholds to tune: its server decides how it decodes")
@@ -53,11 +57,25 @@ def plan_tunings(configs: Sequence[RunConfig], tune: TuneConfig) -> list[TuningP
             raise UserError(
                 "tuning needs engine=packed: with padded batches a clip's outcome depends on its neighbours"
             )
+        own = _of_checks_in_use(tune, config.decoding)
         config = config.with_decoding(
             method=Method.speculative.value, ctc_threshold=GATE_SHUT, confidence_threshold=REJECT_ALL
         )
-        grouped[repr(asdict(config) | {"dataset": None, "language_named": None})].append(config)
-    return [_plan(alike, tune) for alike in grouped.values()]
+        key = repr([asdict(config) | {"dataset": None, "language_named": None}, own])
+        grouped[key].append(config)
+        tunes[key] = own
+    return [_plan(alike, tunes[key]) for key, alike in grouped.items()]
+
+
+def _of_checks_in_use(tune: TuneConfig, decoding: DecodingConfig) -> TuneConfig:
+    """With `gate_only` or `verifier_only` the other check stays off, unless the user lists thresholds for it."""
+    gates = (decoding.ctc_threshold or 0) >= 0
+    verifies = (decoding.confidence_threshold or 0) <= 1
+    if gates and not verifies:
+        return replace(tune, confidence_thresholds=tune.confidence_thresholds or [REJECT_ALL])
+    if verifies and not gates:
+        return replace(tune, ctc_thresholds=tune.ctc_thresholds or [GATE_SHUT])
+    return tune
 
 
 def _plan(configs: list[RunConfig], tune: TuneConfig) -> TuningPlan:
@@ -100,6 +118,19 @@ def _row_marks(job: Job) -> list[tuple[str, list[object]]]:
     return found
 
 
+def run_tunings(plans: Sequence[TuningPlan], sweep: Sweep) -> tuple[list[Tuning], list[str]]:
+    """The tunings that could be made, and why each of the others failed."""
+    tunings = []
+    failures = []
+    for plan in plans:
+        try:
+            tunings.append(run_tuning(plan, sweep))
+        except (Implausible, Contradiction) as error:
+            failures.append(str(error))
+            say(f"Tuning {plan.jobs[0].model.source.name}: FAILED: {error}")
+    return tunings, failures
+
+
 def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
     """Trace, choose, confirm, and store the result."""
     jobs = plan.jobs
@@ -113,16 +144,14 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
             add_continuations(one, sweep, least_entropy=ctc_thresholds[0], confidences=confidence_thresholds)
     grid = _grid(plan, traced, outcomes)
     points = grid.points(ctc_thresholds, confidence_thresholds)
-    ar = grid.point(GATE_SHUT, REJECT_ALL)
+    ar = grid.ar_among(points)
     metric = joint_metric(job.scorer.metric for job in jobs)
-    choice = choose(points, ar, tune, metric)
+    choice = choose(points, ar, tune, grid.data_needed, metric)
     chosen = choice.point
 
-    runs: list[Run] = []
+    confirmed = Confirmation()
     if tune.confirm:
-        others = [point for point in front(points) if point is not chosen]
-        spread = np.linspace(0, len(others) - 1, min(len(others), tune.confirm - 1)).round().astype(int)
-        runs = _confirm(jobs, ar, [chosen, *(others[at] for at in spread)], grid.mean, sweep)
+        confirmed = confirm(jobs, grid, ar, _to_confirm(points, ar, choice, tune.confirm), sweep)
     data = jobs[0].corpus.label if len(jobs) == 1 else f"{len(jobs)}-sets"
     name = digest([[one.path.name for one in traced], asdict(config.decoding), asdict(tune), config.seed])
     result = Tuning(
@@ -133,40 +162,28 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
         points=points,
         ar=ar,
         choice=choice,
+        confidence=tune.confidence if tune.min_rtfx is None else 0,
         holds=tune.allows(chosen.wer_held_out, ar.wer_held_out),
         validation_split=tune.validation_split or None,
         held_out=[_held_out(share, chosen, config.seed) for share in grid.held_out],
-        runs=runs,
+        runs=confirmed.runs,
         failed_rows=sum(bool(row.failure) for one in traced for row in one.trace.rows),
-        notes=[*model_notes(jobs[0]), *_notes(plan, traced)],
+        notes=[*model_notes(jobs[0]), *_notes(plan, traced), *confirmed.notes],
     )
     result.write()
     return result
 
 
 def _grid(plan: TuningPlan, traced: list[Traced], outcomes: list[Outcomes]) -> Grid:
-    shares = [
-        Share(
-            label=one.job.corpus.label,
-            outcomes=of_set,
-            cost=CostModel(one.trace, one.job.model),
-            rows=readable_rows(one.trace.rows),
-        )
-        for one, of_set in zip(traced, outcomes, strict=True)
-    ]
+    shares = []
+    for one, of_set in zip(traced, outcomes, strict=True):
+        model = one.job.model
+        cost = CostModel(one.trace, partial(model.family.encoded_s, model.source), has_drafter=bool(model.drafter))
+        shares.append(Share.of(one.job.corpus.label, of_set, cost, one.audio_keys))
     mean = _mean_over([job.corpus.label for job in plan.jobs])
     if plan.validation:
         return Grid(tuning=shares[len(plan.jobs) :], held_out=shares[: len(plan.jobs)], mean=mean)
-    grid = Grid(tuning=[], held_out=[], mean=mean)
-    for one, share in zip(traced, shares, strict=True):
-        readable = np.flatnonzero(share.rows).tolist()
-        held = np.zeros_like(share.rows)
-        held[readable] = split_rows(
-            [one.trace.rows[at] for at in readable], one.job.config.seed, [one.audio_keys[at] for at in readable]
-        )
-        grid.held_out.append(replace(share, rows=held))
-        grid.tuning.append(replace(share, rows=share.rows & ~held))
-    return grid
+    return Grid.halved(shares, mean, plan.jobs[0].config.seed)
 
 
 def _notes(plan: TuningPlan, traced: list[Traced]) -> list[str]:
@@ -189,21 +206,13 @@ def _notes(plan: TuningPlan, traced: list[Traced]) -> list[str]:
     return notes
 
 
-def _confirm(
-    jobs: list[Job], ar: Point, points: list[Point], mean: Callable[[list[float]], float], sweep: Sweep
-) -> list[Run]:
-    """Really run AR and these points, and fill in what was measured."""
-    runs: list[list[Run]] = [[] for _ in (ar, *points)]
-    for job in jobs:
-        ar_config = replace(job.config, decoding=for_method(job.config.decoding, Method.ar))
-        real = [replace(job, model=Model.of(ar_config, job.model.source))]  # AR has no drafter
-        real += [job.with_config(job.config.with_decoding(**point.thresholds)) for point in points]
-        for of_point, one in zip(runs, real, strict=True):
-            of_point.append(sweep.run(one, f"confirming {describe(one)}"))
-    for point, of_point in zip((ar, *points), runs, strict=True):
-        point.rtfx_measured = round(sum(run.audio_s for run in of_point) / sum(run.time_s for run in of_point), 2)
-        point.wer_measured = mean([run.wer for run in of_point])
-    return [run for of_point in runs for run in of_point]
+def _to_confirm(points: list[Point], ar: Point, choice: Choice, count: int) -> list[Point]:
+    """The chosen point, then others spread along the front from its fast end. AR is run in any case."""
+    first = choice.without_margin if choice.point is ar else choice.point
+    leading = [first] if first else []
+    others = [point for point in front(points) if point is not first and point is not ar]
+    spread = np.linspace(0, len(others) - 1, min(len(others), count - len(leading))).round().astype(int)
+    return [*leading, *(others[at] for at in spread)]
 
 
 def _held_out(share: Share, chosen: Point, seed: int) -> HeldOut:
@@ -222,10 +231,10 @@ def _held_out(share: Share, chosen: Point, seed: int) -> HeldOut:
     )
 
 
-def _mean_over(labels: list[str]) -> Callable[[list[float]], float]:
+def _mean_over(labels: list[str]) -> Mean:
     """A suite's own mean if the sets are one, else the plain mean."""
     for suite in map(load_suite, suite_names() if len(labels) > 1 else ()):
         presets = [member.preset for member in map(suite.member, labels) if member]
         if len(presets) == len(labels) and sorted(presets) == sorted(suite.presets):
             return lambda wers: suite.mean(dict(zip(presets, wers, strict=True))) or 0.0
-    return lambda wers: round(sum(wers) / len(wers), 2)
+    return plain_mean

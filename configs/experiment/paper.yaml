@@ -5,7 +5,7 @@ hydra:
   sweeper:
     params:
       suite: shortform_2026_08
-      decoding: ar,speculative,speculative_fast
+      decoding: ar,speculative,speculative_fast,gate_only,verifier_only
       batch_size: auto,32
       decoding.num_beams: 1,2
 tune:

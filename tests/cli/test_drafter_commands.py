@@ -35,7 +35,7 @@ def test_a_sweep_signs_the_drafter_and_pairs_its_runs_with_ar(draftbench):
 @pytest.mark.parametrize("fallback", ["restart", "resume"])
 def test_a_tuning_with_a_drafter_is_confirmed_by_real_runs(draftbench, no_report, fallback):
     grid = "tune.ctc_thresholds=[-1,1.2,99]", "tune.confidence_thresholds=[0.01,0.9,2]", "tune.confirm=3"
-    draftbench("tune", *DRAFTED, *grid, f"decoding.fallback={fallback}")
+    assert draftbench("tune", *DRAFTED, *grid, "tune.max_wer_rise=1e6", f"decoding.fallback={fallback}").status == 0
     (folder,) = Path("results/tune").iterdir()
     points = list(csv.DictReader((folder / "grid.csv").open()))
     confirmed = [point for point in points if point["wer_measured"]]

@@ -34,7 +34,7 @@ def test_every_preset_composes():
     ("arguments", "jobs"),
     [
         ("experiment=demo", 6),
-        ("experiment=paper dataset=ami", 12),
+        ("experiment=paper dataset=ami", 20),
         ("experiment=leaderboard model=whisper-tiny", 7),
         ("experiment=leaderboard suite=multilingual", 19),
         ("suite=multilingual_2026_08", 13),

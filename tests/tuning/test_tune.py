@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.config.tune import TuneConfig
+from bench.analysis.settings import Setting, hashable_values
+from bench.cli.settings import read_settings
+from bench.config.overrides import plain
 from bench.records import Row
 from bench.runner.timing import Timer
 from bench.scoring.wer import Scorer
 from bench.store.decodes import Measurement
 from bench.store.traces import read_trace
-from bench.tuning.grid import Point, choose, front, readable_rows, split_rows
+from bench.tuning.grid import readable_rows, split_rows, units_of
+from bench.tuning.tune import plan_tunings
 from tests.clips import read_clips, read_lines, stored_runs, write_set
 
 SMALL = "model=granite-mini", "dtype=float32", "dataset=demo_noisy", "max_eval_samples=8"
@@ -58,7 +61,7 @@ def assert_cells_are_real_runs(draftbench, settings, cells):
 )
 @pytest.mark.slow
 def test_cells_equal_real_runs(draftbench, settings):
-    draftbench("tune", *SMALL, *settings, *GRID)
+    assert draftbench("tune", *SMALL, *settings, *GRID, "tune.confirm=2").status == 0
     assert_cells_are_real_runs(draftbench, [*SMALL, *settings], [(-1, 0.9), (1.3, 0.001), (1.3, 2)])
 
 
@@ -69,13 +72,13 @@ def test_sessions_and_unreadable_clips_count_as_in_a_run(draftbench, tmp_path, s
     manifest = write_set(tmp_path / "data", speech[6:12], texts, parent_id=list("aaabbb"), chunk_index=[0, 1, 2] * 2)
     (tmp_path / "data/3.wav").write_text("no audio")
     settings = "model=granite-mini", "dtype=float32", f"dataset.path={manifest}"
-    draftbench("tune", *settings, *GRID)
+    assert draftbench("tune", *settings, *GRID, "tune.confirm=2").status == 0
     assert_cells_are_real_runs(draftbench, settings, [(1.3, 0.001), (-1, 2)])
 
 
 @pytest.mark.slow
 def test_the_choice_is_confirmed_and_runs_again_and_the_trace_is_reused(draftbench, monkeypatch):
-    result = draftbench("tune", *SMALL, "tune.confirm=2", "tune.max_wer_rise=10")
+    result = draftbench("tune", *SMALL, "tune.confirm=2", "tune.max_wer_rise=10", "tune.confidence=0")
     (grid, folder), record = (latest_grid(), json.loads(next(Path("results/tune").glob("*/tune.json")).read_text()))
     assert result.status == 0 and record["tuned_on_same_rows"] is True
     assert {(-1, 2), (99, 0), (0.7, 0.2), (3, 0.1), (-1, 0.2), (0.7, 2)} <= grid.keys()
@@ -159,6 +162,40 @@ def test_unreadable_clips_are_reported_and_have_no_say(draftbench, own_set):
     assert (damaged["chosen"] | {"wer": 0}, damaged["held_out"]) == (clean["chosen"] | {"wer": 0}, clean["held_out"])
 
 
+@pytest.mark.slow
+def test_too_few_rows_give_plain_ar_and_say_so(draftbench, own_set):
+    result = draftbench("tune", *own_set, "tune.confirm=1")
+    assert result.status == 0 and "AR (chosen)" in result.out
+    assert "so the choice is plain AR" in " ".join(result.out.split())
+    record = latest_record()
+    assert (record["decoding"]["method"], record["confidence"], record["target_met"]) == ("ar", 0.9, True)
+    assert "stored earlier" in draftbench(latest_grid()[1] / "best.yaml", "dtype=float32").err
+
+
+@pytest.mark.parametrize(("dtype", "status"), [("float32", 1), ("bfloat16", 0)])
+@pytest.mark.slow
+def test_a_run_that_contradicts_the_grid_is_an_error_in_float32_and_else_a_note(
+    draftbench, own_set, monkeypatch, dtype, status
+):
+    monkeypatch.setattr("bench.decoding.cascade.passes_gate", lambda *_: False)  # a rule that the grid does not know
+    only = "tune.ctc_thresholds=[99]", "tune.confidence_thresholds=[0]", "tune.min_rtfx=0", "tune.confirm=1"
+    result = draftbench("tune", *own_set, *only, f"dtype={dtype}", "max_eval_samples=2", "sample=first")
+    said = result.err if status else result.out
+    assert result.status == status and Path("results/tune").exists() != bool(status)
+    assert "real run of 99/0" in said and "0.wav, whose route is verify where the grid has gate" in said
+
+
+@pytest.mark.parametrize(
+    ("preset", "kind", "axes"),
+    [("gate_only", "Gate only", (None, [2])), ("verifier_only", "Verifier only", ([-1], None))],
+)
+def test_a_preset_with_one_check_is_named_so_and_tuned_without_the_other(preset, kind, axes):
+    (settings,) = read_settings([*SMALL, f"decoding={preset}"])
+    assert Setting(hashable_values(plain(settings.run))).kind == kind
+    (plan,) = plan_tunings([settings.run], settings.tune)
+    assert (plan.tune.ctc_thresholds, plan.tune.confidence_thresholds) == axes
+
+
 def test_a_validation_split_may_share_no_row(draftbench, tmp_path):
     waves = [np.full(8000 + size, 0.1) for size in (1, 2, 3)]
     manifest = write_set(tmp_path / "data", [*waves, waves[0]], split=["dev", "dev", "test", "test"])
@@ -189,37 +226,27 @@ def test_a_session_that_lacks_a_chunk_is_left_out_if_others_remain():
     assert readable_rows(rows[:4]).tolist() == [True, True, True, False]
 
 
+def half_of(rows, seed, audio_keys=None):
+    return split_rows(units_of(rows, audio_keys), [row.ref_words for row in rows], seed)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_rows_with_the_same_audio_stay_on_one_side(seed):
-    half = split_rows([Row(str(at), 1, 1, "", "") for at in range(12)], seed, list("abcdef") * 2)
+    half = half_of([Row(str(at), 1, 1, "", "") for at in range(12)], seed, list("abcdef") * 2)
     assert half.sum() == 6 and (half[:6] == half[6:]).all()
-
-
-def point(rtfx, wer_tuning, wer_held_out):
-    return Point(0, 0, 0, wer_tuning, wer_held_out, 0, None, None, 0, 0, 0, rtfx)
-
-
-def test_held_out_rows_have_no_say():
-    ar, good, lucky, slow = point(1, 10, 10), point(3, 10.2, 99), point(5, 10.3, 0), point(2, 10.25, 0)
-    points = [slow, lucky, good, ar]
-    assert choose(points, ar, TuneConfig()).point is good
-    assert choose(points, ar, TuneConfig(min_rtfx=2)).point is good
-    nearest = choose(points, ar, TuneConfig(min_rtfx=9))
-    assert (nearest.point, nearest.met) == (lucky, False)
-    assert front(points) == [lucky, good, ar]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_long_recordings_fall_on_both_sides(seed):
     rows = [Row(str(at), 1, 1, "", "", ref_words=words) for at, words in enumerate([10] * 20 + [400, 900])]
-    assert split_rows(rows, seed)[-2:].sum() == 1
+    assert half_of(rows, seed)[-2:].sum() == 1
 
 
 def test_speakers_stay_on_one_side_of_a_seeded_split():
     rows = [Row(str(at), 1, 1, "", "", speaker=str(at % 12)) for at in range(60)]
-    half = split_rows(rows, 0)
+    half = half_of(rows, 0)
     assert half.sum() == 30 and (half.reshape(5, 12) == half[:12]).all()
-    assert np.array_equal(half, split_rows(rows, 0)) and not np.array_equal(half, split_rows(rows, 1))
+    assert np.array_equal(half, half_of(rows, 0)) and not np.array_equal(half, half_of(rows, 1))
 
 
 @pytest.mark.parametrize(("head", "beams", "end"), [("char", 1, False), ("bpe", 2, True)])

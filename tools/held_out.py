@@ -1,0 +1,95 @@
+"""How often a tuning's choice keeps its target on the held-out half: `python -m tools.held_out TRACE...`.
+
+The rows of stored traces are split again and again, as `draftbench tune` splits them with each seed. Several traces
+are tuned together, for their mean WER. Nothing is decoded or written, and no model is needed.
+"""
+
+import argparse
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from bench.config.checks import check_tune
+from bench.config.run import DecodingConfig
+from bench.config.tune import TuneConfig
+from bench.errors import UserError
+from bench.scoring.wer import Scorer
+from bench.store.traces import Trace, read_trace
+from bench.tuning.choice import choose
+from bench.tuning.cost import CostModel
+from bench.tuning.grid import Grid, Share, axes, plain_mean
+from bench.tuning.outcomes import Outcomes
+from normalizer.text import AUGUST_FOLDED
+
+
+@dataclass
+class Trial:
+    """One choice on one split."""
+
+    kept: bool  # the target, on the held-out half
+    speed_up: float  # estimated, over AR
+
+
+def share_of(trace: Trace, scorer: Scorer, drafter: bool = False, window_s: float | None = None) -> Share:
+    """A trace's readable rows. Its cells and times are the same for every split, so they are computed once."""
+    outcomes = Outcomes(trace, DecodingConfig(), scorer)
+    cost = CostModel(trace, partial(_padded_s, window_s=window_s), drafter)
+    outcomes.cell = cache(outcomes.cell)  # type: ignore[method-assign]
+    cost.time_s = cache(cost.time_s)  # type: ignore[method-assign]
+    return Share.of("", outcomes, cost)
+
+
+def _padded_s(durations_s: np.ndarray, window_s: float | None) -> np.ndarray:
+    return np.ceil(durations_s / window_s) * window_s if window_s else durations_s
+
+
+def trials(shares: list[Share], tunes: list[TuneConfig], seed: int) -> list[Trial]:
+    """The choice for each target on one split, over the first target's grid."""
+    grid = Grid.halved(shares, plain_mean, seed)
+    points = grid.points(*axes([share.outcomes for share in shares], tunes[0]))
+    ar = grid.ar_among(points)
+    found = []
+    for tune in tunes:
+        chosen = choose(points, ar, tune, grid.data_needed).point
+        kept = tune.allows(chosen.wer_held_out, ar.wer_held_out)
+        found.append(Trial(kept=kept, speed_up=chosen.rtfx_estimated / ar.rtfx_estimated))
+    return found
+
+
+def main() -> None:
+    """Print a table like those of docs/tuning.md."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("traces", nargs="+", type=Path, metavar="TRACE", help="a file under traces/")
+    parser.add_argument("--splits", type=int, default=200)
+    parser.add_argument("--max-wer-rise", type=float, nargs="+", default=[TuneConfig().wer_rise])
+    parser.add_argument("--confidence", type=float, nargs="+", default=[0, TuneConfig.confidence])
+    parser.add_argument("--drafter", action="store_true", help="a separate model made the drafts")
+    parser.add_argument("--window-s", type=float, help="the model pads each clip to this length: 30 for Whisper")
+    parser.add_argument("--scoring", default=AUGUST_FOLDED, help="the trace's; sessions and cut recordings need it")
+    parser.add_argument("--language", help="the trace's, if not English")
+    args = parser.parse_args()
+    if args.splits < 1:
+        parser.error("--splits must be at least 1")
+    tunes = [TuneConfig(max_wer_rise=rise, confidence=level) for rise in args.max_wer_rise for level in args.confidence]
+    try:
+        for tune in tunes:
+            check_tune(tune)
+        scorer = Scorer(args.scoring, args.language)
+        shares = [share_of(read_trace(path), scorer, args.drafter, args.window_s) for path in args.traces]
+        by_split = [trials(shares, tunes, seed) for seed in range(args.splits)]
+    except (UserError, OSError) as error:
+        parser.error(str(error))
+    print("| `max_wer_rise` | `confidence` | Keeps the target | Faster than AR | Mean speed-up, estimated |")
+    print("|--:|--:|--:|--:|--:|")
+    for tune, found in zip(tunes, zip(*by_split, strict=True), strict=True):
+        kept = fmean(trial.kept for trial in found)
+        faster = fmean(trial.speed_up > 1 for trial in found)
+        speed_up = fmean(trial.speed_up for trial in found)
+        print(f"| {tune.wer_rise:g} | {tune.confidence:g} | {kept:.1%} | {faster:.1%} | {speed_up:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
