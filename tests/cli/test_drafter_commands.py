@@ -11,6 +11,7 @@ from tests.clips import stored_runs
 from tests.families import COUNTER
 
 SMALL = "dataset=demo_noisy", "max_eval_samples=6", "dtype=float32"
+PLAIN_CHOICE = "tune.max_wer_rise=1e6", "tune.confidence=0"  # so few rows would give AR, which has no drafter
 DRAFTED = "model=granite-mini", "decoding.drafter=granite-mini", *SMALL
 
 
@@ -35,7 +36,7 @@ def test_a_sweep_signs_the_drafter_and_pairs_its_runs_with_ar(draftbench):
 @pytest.mark.parametrize("fallback", ["restart", "resume"])
 def test_a_tuning_with_a_drafter_is_confirmed_by_real_runs(draftbench, no_report, fallback):
     grid = "tune.ctc_thresholds=[-1,1.2,99]", "tune.confidence_thresholds=[0.01,0.9,2]", "tune.confirm=3"
-    assert draftbench("tune", *DRAFTED, *grid, "tune.max_wer_rise=1e6", f"decoding.fallback={fallback}").status == 0
+    assert draftbench("tune", *DRAFTED, *grid, *PLAIN_CHOICE, f"decoding.fallback={fallback}").status == 0
     (folder,) = Path("results/tune").iterdir()
     points = list(csv.DictReader((folder / "grid.csv").open()))
     confirmed = [point for point in points if point["wer_measured"]]

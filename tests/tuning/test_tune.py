@@ -47,7 +47,9 @@ def assert_cells_are_real_runs(draftbench, settings, cells):
             f"decoding.ctc_threshold={ctc}",
             f"decoding.confidence_threshold={confidence}",
         )
-        (run, _), cell = stored_runs()[-1], grid[ctc, confidence]
+        thresholds = {"ctc_threshold": ctc, "confidence_threshold": confidence}
+        (run,) = (run for run, _ in stored_runs() if thresholds.items() <= run.config["decoding"].items())
+        cell = grid[ctc, confidence]
         assert [cell[key] for key in ("wer", "gate", "verify", "fallback")] == [run.wer, *shares(run.routes)]
 
 
