@@ -29,8 +29,10 @@ from normalizer.text import AUGUST_FOLDED
 class Trial:
     """One choice on one split."""
 
-    kept: bool  # the target, on the held-out half
+    kept: bool  # the target, on the held-out half; for a target of speed, AR's WER there
     speed_up: float  # estimated, over AR
+    wer: float  # held out
+    ar_wer: float
 
 
 def share_of(trace: Trace, scorer: Scorer, drafter: bool = False, window_s: float | None = None) -> Share:
@@ -54,8 +56,10 @@ def trials(shares: list[Share], tunes: list[TuneConfig], seed: int) -> list[Tria
     found = []
     for tune in tunes:
         chosen = choose(points, ar, tune, grid.data_needed).point
-        kept = tune.allows(chosen.wer_held_out, ar.wer_held_out)
-        found.append(Trial(kept=kept, speed_up=chosen.rtfx_estimated / ar.rtfx_estimated))
+        wer = chosen.wer_held_out
+        kept = tune.allows(wer, ar.wer_held_out) if tune.min_rtfx is None else wer <= ar.wer_held_out
+        speed_up = chosen.rtfx_estimated / ar.rtfx_estimated
+        found.append(Trial(kept=kept, speed_up=speed_up, wer=wer, ar_wer=ar.wer_held_out))
     return found
 
 
@@ -66,6 +70,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=200)
     parser.add_argument("--max-wer-rise", type=float, nargs="+", default=[TuneConfig().wer_rise])
     parser.add_argument("--confidence", type=float, nargs="+", default=[0, TuneConfig.confidence])
+    parser.add_argument("--min-rtfx", type=float, nargs="+", default=[], help="such a choice must keep AR's WER")
     parser.add_argument("--drafter", action="store_true", help="a separate model made the drafts")
     parser.add_argument("--window-s", type=float, help="the model pads each clip to this length: 30 for Whisper")
     parser.add_argument("--scoring", default=AUGUST_FOLDED, help="the trace's; sessions and cut recordings need it")
@@ -74,6 +79,7 @@ def main() -> None:
     if args.splits < 1:
         parser.error("--splits must be at least 1")
     tunes = [TuneConfig(max_wer_rise=rise, confidence=level) for rise in args.max_wer_rise for level in args.confidence]
+    tunes += [TuneConfig(min_rtfx=rtfx, confidence=0) for rtfx in args.min_rtfx]
     try:
         for tune in tunes:
             check_tune(tune)
@@ -82,13 +88,15 @@ def main() -> None:
         by_split = [trials(shares, tunes, seed) for seed in range(args.splits)]
     except (UserError, OSError) as error:
         parser.error(str(error))
-    print("| `max_wer_rise` | `confidence` | Keeps the target | Faster than AR | Mean speed-up, estimated |")
-    print("|--:|--:|--:|--:|--:|")
+    print("| Target | `confidence` | Keeps the target | Faster than AR | Mean speed-up | Held-out WER | AR's |")
+    print("|---|" + "--:|" * 6)
     for tune, found in zip(tunes, zip(*by_split, strict=True), strict=True):
         kept = fmean(trial.kept for trial in found)
         faster = fmean(trial.speed_up > 1 for trial in found)
         speed_up = fmean(trial.speed_up for trial in found)
-        print(f"| {tune.wer_rise:g} | {tune.confidence:g} | {kept:.1%} | {faster:.1%} | {speed_up:.2f} |")
+        wers = f"{fmean(trial.wer for trial in found):.3f} | {fmean(trial.ar_wer for trial in found):.3f}"
+        target = f"`max_wer_rise={tune.wer_rise:g}`" if tune.min_rtfx is None else f"`min_rtfx={tune.min_rtfx:g}`"
+        print(f"| {target} | {tune.confidence:g} | {kept:.1%} | {faster:.1%} | {speed_up:.2f} | {wers} |")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from rich.table import Table
 from bench.analysis.rescoring import rules_name
 from bench.config.overrides import nested
 from bench.records import Run
+from bench.report.cells import rate
 from bench.runner.identity import pinned_settings, stored_config
 from bench.runner.jobs import Job
 from bench.scoring.statistics import Difference
@@ -184,8 +185,8 @@ class Tuning:
                 f"{point.wer:.2f}",
                 f"{point.wer_tuning:.2f}",
                 f"{point.wer_held_out:.2f}",
-                f"{point.rtfx_estimated:.0f}",
-                f"{point.rtfx_measured:.0f}" if point.rtfx_measured else "-",
+                rate(point.rtfx_estimated),
+                rate(point.rtfx_measured) if point.rtfx_measured else "-",
                 f"{point.gate:.0f}/{point.verify:.0f}/{point.fallback:.0f}",
             )
         return table

@@ -95,4 +95,4 @@ def test_the_tool_takes_a_bare_trace(tmp_path, monkeypatch, capsys):
     write_trace(tmp_path / "trace.json", simulated_trace(0, rows=200, harm=0))
     monkeypatch.setattr("sys.argv", ["held_out", str(tmp_path / "trace.json"), "--splits=2", "--drafter"])
     held_out.main()
-    assert "| 2 | 0 | 100.0% | 100.0% |" in capsys.readouterr().out
+    assert "| `max_wer_rise=2` | 0 | 100.0% | 100.0% |" in capsys.readouterr().out
