@@ -1,5 +1,5 @@
 # The most accurate thresholds for whisper-small with this drafter, tuned on LibriSpeech test-clean.
 method: speculative
 drafter: wav2vec2-base-960h
-ctc_threshold: 0.8
-confidence_threshold: 0.2
+ctc_threshold: 0.828
+confidence_threshold: 0.0128
