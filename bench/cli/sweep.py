@@ -105,7 +105,7 @@ def run_sweep(settings: list["Settings"], arguments: list[str], workers: "Worker
     from bench.runner.progress import say
     from bench.runner.sweep import Outcome, Sweep, fail_unavailable
     from bench.runner.workers import Workers
-    from bench.tuning.tune import plan_tunings, run_tuning
+    from bench.tuning.tune import plan_tunings, run_tunings
 
     by_launcher = defaultdict(list)
     for one in settings:
@@ -128,13 +128,14 @@ def run_sweep(settings: list["Settings"], arguments: list[str], workers: "Worker
     sweep = Sweep(workers)
     outcome.extend(sweep.run_all(plan.jobs))
     workers.leave()
-    tunings = []
+    tunings: list[Tuning] = []
     if workers.leads and outcome.runs:
         sweep.workers = Workers()  # the others are done
-        tunings = [] if outcome.failures else [run_tuning(one, sweep) for one in planned]
+        tunings, failed = run_tunings([] if outcome.failures else planned, sweep)
         if tune.after_sweep and (by_launcher or outcome.failures):
             reason = "a job failed" if outcome.failures else "the jobs ran elsewhere"
             say(f"The closing tuning is left out, since {reason}: `draftbench tune` makes it.")
+        outcome.failures += failed
     return outcome, tunings
 
 
