@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import torch.nn.functional as F
@@ -60,6 +61,17 @@ class EncoderBlock:
             return x.add_(self.feed_forward(self.feed_forward_norm(x)))
         x = self.attention_norm(x.add_(self.attention(x, attend)))
         return self.feed_forward_norm(x.add_(self.feed_forward(x)))
+
+
+def with_whisper_names(attention: Any) -> SimpleNamespace:
+    """The projections of a transformers attention module with Llama's names, under those that Whisper's has."""
+    return SimpleNamespace(
+        num_heads=attention.config.num_attention_heads,
+        q_proj=attention.q_proj,
+        k_proj=attention.k_proj,
+        v_proj=attention.v_proj,
+        out_proj=attention.o_proj,
+    )
 
 
 def whisper_feed_forward(layer: Any) -> FeedForward:

@@ -1,7 +1,6 @@
 """A Canary or Cohere Transcribe checkpoint's weights, arranged for the packed engine."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,7 @@ from bench.engine.ops.protocol import Ops
 from bench.engine.packed import PackedEngine
 from bench.layers.cross_decoder import CrossAttention, CrossDecoder, CrossDecoderBlock
 from bench.layers.fastconformer import FastConformer
-from bench.layers.transformer import FeedForward, SelfAttention
-
-
-def _projections(attention: Any) -> SimpleNamespace:
-    """Under the names that Whisper's modules have."""
-    return SimpleNamespace(
-        num_heads=attention.config.num_attention_heads,
-        q_proj=attention.q_proj,
-        k_proj=attention.k_proj,
-        v_proj=attention.v_proj,
-        out_proj=attention.o_proj,
-    )
+from bench.layers.transformer import FeedForward, SelfAttention, with_whisper_names
 
 
 def _decoder(model: Any) -> CrossDecoder:
@@ -34,9 +22,9 @@ def _decoder(model: Any) -> CrossDecoder:
     blocks = [
         CrossDecoderBlock(
             attention_norm=layer.input_layernorm,
-            attention=SelfAttention(_projections(layer.self_attn)),
+            attention=SelfAttention(with_whisper_names(layer.self_attn)),
             cross_attention_norm=layer.post_attention_layernorm,
-            cross_attention=CrossAttention(_projections(layer.encoder_attn)),
+            cross_attention=CrossAttention(with_whisper_names(layer.encoder_attn)),
             feed_forward_norm=layer.final_layernorm,
             feed_forward=FeedForward(layer.mlp.fc1, layer.mlp.activation_fn, layer.mlp.fc2),
         )

@@ -1,29 +1,20 @@
 """GLM-ASR's encoder: Whisper's, with RoPE on half of each head in place of added positions."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from bench.layers.convolution import Convolution
 from bench.layers.rotary import rotation_table
-from bench.layers.transformer import EncoderBlock, FeedForward, SelfAttention
+from bench.layers.transformer import EncoderBlock, FeedForward, SelfAttention, with_whisper_names
 from bench.layers.window_encoder import MELS_PER_FRAME, WindowEncoder
 from bench.systems.audio_llm.encoder import WindowedEncoder, in_float32
 
 
 def _block(layer: Any) -> EncoderBlock:
-    attention = layer.self_attn
-    projections = SimpleNamespace(
-        num_heads=attention.config.num_attention_heads,
-        q_proj=attention.q_proj,
-        k_proj=attention.k_proj,
-        v_proj=attention.v_proj,
-        out_proj=attention.o_proj,
-    )
     return EncoderBlock(
         attention_norm=layer.input_layernorm,
-        attention=SelfAttention(projections),
+        attention=SelfAttention(with_whisper_names(layer.self_attn)),
         feed_forward_norm=layer.post_attention_layernorm,
         feed_forward=FeedForward(layer.mlp.fc1, layer.mlp.act_fn, layer.mlp.fc2),
     )
