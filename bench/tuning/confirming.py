@@ -13,7 +13,7 @@ from bench.runner.models import Model
 from bench.runner.sweep import Sweep, describe
 from bench.store.manifests import read_manifest
 from bench.text import counted, printable
-from bench.tuning.grid import Grid, Point
+from bench.tuning.grid import Grid, Point, scored_units
 from bench.tuning.outcomes import Outcomes
 
 
@@ -70,7 +70,7 @@ def differences(rows: Sequence[Row], outcomes: Outcomes, point: Point) -> list[s
     """
     cell = outcomes.cell(**point.thresholds)
     borderline = outcomes.borderline_rows(**point.thresholds)
-    units = [at if row.parent_id is None else row.parent_id for at, row in enumerate(rows)]
+    units = scored_units(rows)
     excused = {units[at] for at in borderline}
     real_errors: Counter[int | str] = Counter()
     grid_errors: Counter[int | str] = Counter()

@@ -103,12 +103,17 @@ class Share:
         return np.unique(self.units[self.rows], return_inverse=True)[1]
 
 
+def scored_units(rows: Sequence[Row]) -> list[int | str]:
+    """What each row is scored as part of: its session, or else itself, by its position."""
+    return [at if row.parent_id is None else row.parent_id for at, row in enumerate(rows)]
+
+
 def readable_rows(rows: Sequence[Row]) -> np.ndarray:
     """A mask of the rows to choose on. Lost audio adds errors to every setting, which loosens a relative target.
 
     A session that lacks a chunk is left out whole, unless that leaves too little to tune on.
     """
-    units = [at if row.parent_id is None else row.parent_id for at, row in enumerate(rows)]
+    units = scored_units(rows)
     whole = set(units) - {unit for unit, row in zip(units, rows, strict=True) if row.failure}
     kept = whole if len(whole) >= 2 else {unit for unit, row in zip(units, rows, strict=True) if not row.failure}
     return np.array([unit in kept for unit in units])
