@@ -11,6 +11,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from bench.engine.ops import fused
+from bench.engine.ops.linear import Linear
 
 SHARED_BYTES = {86: 99 * 1024, 90: 227 * 1024}  # the most for one block, by NVIDIA's CUDA programming guide
 HOPPER_PROCESSORS = 132
@@ -47,15 +48,15 @@ def launch_all(dtype: torch.dtype) -> None:
     rows, width = 32, GRANITE["encoder"]
     x = empty(rows, width)
     fused.layer_norm(x, empty(width, dtype=torch.float32), empty(width), empty(width), 1e-5)
-    fused.silu_linear(x, empty(4 * width, width), empty(4 * width))
-    fused.glu_linear(x[:1], empty(4 * width, width), empty(4 * width))
+    fused.silu_linear(x, Linear(empty(4 * width, width), empty(4 * width)))
+    fused.glu(empty(1, 4 * width))
     frames = fused.frame_layout(np.array([rows]), GRANITE["context"], GRANITE["taps"], CPU)
     frames.attend(empty(rows, 3, GRANITE["encoder_heads"], 128), empty(2 * GRANITE["context"] - 1, 128))
     frames.attend(empty(rows, 3, WAV2VEC2_HEADS, 64), None)
     taps = empty(GRANITE["taps"], 2 * width, dtype=torch.float32)
     frames.convolve(empty(rows, 2 * width), taps, taps[0])
     fused.rms_norm(empty(rows, GRANITE["hidden"]), empty(GRANITE["hidden"]), 1e-5)
-    fused.swiglu_linear(empty(1, GRANITE["hidden"]), empty(2 * GRANITE["mlp"], GRANITE["hidden"]))
+    fused.swiglu(empty(1, 2 * GRANITE["mlp"]))
 
     table = empty(4, 512, dtype=torch.int32)
     places = torch.zeros(rows, dtype=torch.long)

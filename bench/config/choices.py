@@ -52,6 +52,7 @@ class Dtype(StrEnum):
     float32 = "float32"
     bfloat16 = "bfloat16"
     float16 = "float16"
+    int8 = "int8"  # the blocks' products alone, in a float32 model
 
 
 class Sample(StrEnum):

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bench.engine.ops.plain import float_linear
+from bench.engine.ops.linear import make_linear
 
 LANE = 128  # an odd vocabulary would put the product on a slow kernel
 MAX_LOGITS = {"cpu": 2**21, "cuda": 2**28}  # at once
@@ -19,11 +19,12 @@ class Head:
         self.labels = len(weight)
         padding = -self.labels % LANE
         self.weight = F.pad(weight, (0, 0, 0, padding)) if padding else weight
+        self._product = make_linear(self.weight)
         self.bias = None if bias is None else F.pad(bias.float(), (0, padding))
 
     def __call__(self, states: Tensor) -> Tensor:
         """[rows, hidden] to [rows, padded labels]."""
-        logits = float_linear(states, self.weight)
+        logits = self._product.unrounded(states)
         if self.bias is not None:
             logits += self.bias
         logits[:, self.labels :] = -torch.inf

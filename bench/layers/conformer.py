@@ -3,11 +3,10 @@
 from typing import Any, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from bench.engine.ops.protocol import FrameLayout, Ops
-from bench.layers.fusing import folded_depthwise, stacked
+from bench.layers.fusing import folded_depthwise, linear_of, pointwise_linear
 
 
 class _Norm(NamedTuple):
@@ -18,17 +17,31 @@ class _Norm(NamedTuple):
         return ops.layer_norm(x, self.owed_bias, self.module.weight, self.module.bias, self.module.eps)
 
 
+class _FeedForward:
+    def __init__(self, module: Any) -> None:
+        self.up = linear_of(module.up_proj)
+        self.down = linear_of(module.down_proj, with_bias=False)
+
+    def add_to(self, stream: Tensor, x: Tensor, ops: Ops) -> None:
+        self.down.add_to(stream, ops.silu_linear(x, self.up), alpha=0.5)
+
+
 class ConformerBlock:
     """Runs a transformers layer's weights. Nothing passes from one clip to another."""
 
     def __init__(self, layer: Any) -> None:
-        self.layer = layer
         attention, conv = layer.attn, layer.conv
-        self.qkv = stacked(attention.to_q, attention.to_kv)
+        self.first = _FeedForward(layer.ff1)
+        self.second = _FeedForward(layer.ff2)
+        self.heads = attention.num_heads
+        self.qkv = linear_of(attention.to_q, attention.to_kv)
+        self.attention_out = linear_of(attention.to_out, with_bias=False)
         reach = attention.context_size - 1
         centre = attention.max_pos_emb
         self.distances = attention.rel_pos_emb.weight[centre - reach : centre + reach + 1].flip(0)
 
+        self.conv_up = pointwise_linear(conv.up_conv, like=self.qkv)
+        self.conv_down = pointwise_linear(conv.down_conv, like=self.qkv, with_bias=False)
         self.taps, self.taps_bias = folded_depthwise(conv.depth_conv.conv, conv.batch_norm)
 
         # Each branch adds into the stream within its last product, which then has no room for a bias.
@@ -48,16 +61,10 @@ class ConformerBlock:
 
     def __call__(self, x: Tensor, layout: FrameLayout, ops: Ops) -> Tensor:
         """Overwrites x: [frames, hidden]."""
-        attention, conv = self.layer.attn, self.layer.conv
-        _add_feed_forward(x, self.first_norm(x, ops), self.layer.ff1, ops)
-        qkv = F.linear(self.attention_norm(x, ops), self.qkv).view(len(x), 3, attention.num_heads, -1)
-        x.addmm_(layout.attend(qkv, self.distances), attention.to_out.weight.T)
-        gated = ops.glu_linear(self.conv_norm(x, ops), conv.up_conv.weight[..., 0], conv.up_conv.bias)
-        x.addmm_(layout.convolve(gated, self.taps, self.taps_bias), conv.down_conv.weight[..., 0].T)
-        _add_feed_forward(x, self.second_norm(x, ops), self.layer.ff2, ops)
+        self.first.add_to(x, self.first_norm(x, ops), ops)
+        qkv = self.qkv(self.attention_norm(x, ops)).view(len(x), 3, self.heads, -1)
+        self.attention_out.add_to(x, layout.attend(qkv, self.distances))
+        gated = ops.glu(self.conv_up(self.conv_norm(x, ops)))
+        self.conv_down.add_to(x, layout.convolve(gated, self.taps, self.taps_bias))
+        self.second.add_to(x, self.second_norm(x, ops), ops)
         return self.final_norm(x, ops)
-
-
-def _add_feed_forward(x: Tensor, normed: Tensor, module: Any, ops: Ops) -> None:
-    inner = ops.silu_linear(normed, module.up_proj.weight, module.up_proj.bias)
-    x.addmm_(inner, module.down_proj.weight.T, alpha=0.5)

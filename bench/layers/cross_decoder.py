@@ -15,7 +15,7 @@ from bench.engine.heads import Head
 from bench.engine.ops.protocol import MemoryLayout, Ops, TokenLayout
 from bench.engine.packing import upload
 from bench.engine.protocol import LogitsProcessor
-from bench.layers.fusing import stacked, stacked_bias
+from bench.layers.fusing import linear_of
 from bench.layers.transformer import FeedForward, SelfAttention
 
 MEMORIES_AT_ONCE = {"cpu": 1, "cuda": 16}
@@ -26,18 +26,17 @@ class CrossAttention:
 
     def __init__(self, module: Any) -> None:
         self.heads = module.num_heads
-        self.query = module.q_proj
-        self.kv_weight = stacked(module.k_proj, module.v_proj)
-        self.kv_bias = stacked_bias(module.k_proj, module.v_proj)
-        self.out = module.out_proj
+        self.query = linear_of(module.q_proj)
+        self.key_and_value = linear_of(module.k_proj, module.v_proj)
+        self.out = linear_of(module.out_proj)
 
     def memory(self, audio: Tensor) -> Tensor:
         """[clips, frames, hidden] to [clips, 2, heads, frames, dim]."""
-        return F.linear(audio, self.kv_weight, self.kv_bias).unflatten(2, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
+        return self.key_and_value(audio).unflatten(2, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
     def __call__(self, x: Tensor, memory: Tensor, layout: MemoryLayout) -> Tensor:
-        queries = F.linear(x, self.query.weight, self.query.bias).view(len(x), self.heads, -1)
-        return F.linear(layout.attend(queries, memory), self.out.weight, self.out.bias)
+        queries = self.query(x).view(len(x), self.heads, -1)
+        return self.out(layout.attend(queries, memory))
 
 
 @dataclass
@@ -78,7 +77,7 @@ class CrossDecoder:
             memory_frames=self.memory_frames,
             max_positions=max_positions,
         )
-        self.activations_per_token = 2 * self.blocks[0].feed_forward.up.out_features + 6 * hidden
+        self.activations_per_token = 2 * len(self.blocks[0].feed_forward.up.weight) + 6 * hidden
 
     def embed(self, tokens: Tensor) -> Tensor:
         """[tokens] to [tokens, hidden], without positions."""

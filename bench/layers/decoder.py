@@ -13,7 +13,7 @@ from bench.engine.cache import Cache, CacheSpec
 from bench.engine.heads import Head
 from bench.engine.ops.protocol import Ops, TokenLayout
 from bench.engine.protocol import LogitsProcessor
-from bench.layers.fusing import stacked, stacked_bias
+from bench.layers.fusing import linear_of
 from bench.layers.rotary import rotation_table
 
 MODEL_TYPES = ("granite", "llama", "mistral", "qwen2", "qwen3")
@@ -55,15 +55,12 @@ class _Block:
     def __init__(self, layer: Any) -> None:
         attention, mlp = layer.self_attn, layer.mlp
         self.attention_norm = layer.input_layernorm.weight
-        projections = attention.q_proj, attention.k_proj, attention.v_proj
-        self.qkv = stacked(*projections)
-        self.qkv_bias = None if attention.q_proj.bias is None else stacked_bias(*projections)
+        self.qkv = linear_of(attention.q_proj, attention.k_proj, attention.v_proj)
         self.head_norms = _head_norms(attention) if hasattr(attention, "q_norm") else None
-        self.out = attention.o_proj.weight.T
-        self.out_bias = attention.o_proj.bias
+        self.out = linear_of(attention.o_proj)
         self.mlp_norm = layer.post_attention_layernorm.weight
-        self.up_and_gate = stacked(mlp.up_proj, mlp.gate_proj)
-        self.down = mlp.down_proj.weight.T
+        self.up_and_gate = linear_of(mlp.up_proj, mlp.gate_proj)
+        self.down = linear_of(mlp.down_proj)
 
 
 class CausalDecoder:
@@ -106,7 +103,7 @@ class CausalDecoder:
         multipliers = self.multipliers
         x = embedded * multipliers.embedding
         for block, (keys, values) in zip(self.blocks, cache.layers, strict=True):
-            qkv = F.linear(ops.rms_norm(x, block.attention_norm, self.eps), block.qkv, block.qkv_bias)
+            qkv = block.qkv(ops.rms_norm(x, block.attention_norm, self.eps))
             heads = qkv.view(len(x), -1, self.cache_spec.head_dim)
             if block.head_norms is not None:
                 normed = heads[:, : len(block.head_norms)]
@@ -117,9 +114,7 @@ class CausalDecoder:
                 attended = attended[wanted]
                 if not len(x):
                     return x
-            x.addmm_(attended, block.out, alpha=multipliers.residual)
-            if block.out_bias is not None:
-                x.add_(block.out_bias, alpha=multipliers.residual)
-            inner = ops.swiglu_linear(ops.rms_norm(x, block.mlp_norm, self.eps), block.up_and_gate)
-            x.addmm_(inner, block.down, alpha=multipliers.residual)
+            block.out.add_to(x, attended, multipliers.residual)
+            inner = ops.swiglu(block.up_and_gate(ops.rms_norm(x, block.mlp_norm, self.eps)))
+            block.down.add_to(x, inner, multipliers.residual)
         return ops.rms_norm(x, self.stock.norm.weight, self.eps) / multipliers.logits_divisor

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from bench.engine.ops.linear import Linear
 from bench.engine.ops.protocol import FrameLayout, Ops
 from bench.errors import UserError
-from bench.layers.fusing import folded_depthwise
+from bench.layers.fusing import folded_depthwise, linear_of, pointwise_linear
 from bench.layers.nemo_mel import NemoLogMel
 from bench.layers.relative_attention import ClipGroups, RelativeAttention
 from bench.layers.subsampling import Subsampling
-from bench.runtime.weights import bare_linear
 
 
 def require_fastconformer(name: str, config: Any) -> None:
@@ -62,40 +60,34 @@ class FastConformer:
         return x, counts
 
 
-def _weight_and_bias(layer: Any, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """Of a linear layer or a pointwise convolution, with zeros if it has no bias."""
-    weight = layer.weight.flatten(1).to(dtype)
-    return weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.to(dtype)
-
-
 class _FeedForward:
-    def __init__(self, module: Any, dtype: torch.dtype) -> None:
-        self.up = _weight_and_bias(bare_linear(module.linear1), dtype)
-        self.down = bare_linear(module.linear2)
+    def __init__(self, module: Any) -> None:
+        self.up = linear_of(module.linear1)
+        self.down = linear_of(module.linear2)
 
     def __call__(self, x: Tensor, ops: Ops) -> Tensor:
-        return self.down(ops.silu_linear(x, *self.up))
+        return self.down(ops.silu_linear(x, self.up))
 
 
 class _Convolution:
-    def __init__(self, module: Any, dtype: torch.dtype) -> None:
-        self.up = _weight_and_bias(module.pointwise_conv1, dtype)
-        self.down = _weight_and_bias(module.pointwise_conv2, dtype)
+    def __init__(self, module: Any, like: Linear) -> None:
+        self.up = pointwise_linear(module.pointwise_conv1, like)
+        self.down = pointwise_linear(module.pointwise_conv2, like)
         self.taps, self.taps_bias = folded_depthwise(module.depthwise_conv, module.norm)
 
     def __call__(self, x: Tensor, layout: FrameLayout, ops: Ops) -> Tensor:
-        gated = ops.glu_linear(x, *self.up).float()
-        return F.linear(layout.convolve(gated, self.taps, self.taps_bias).to(x.dtype), *self.down)
+        gated = ops.glu(self.up(x)).float()
+        return self.down(layout.convolve(gated, self.taps, self.taps_bias))
 
 
 class _Block:
     def __init__(self, layer: Any) -> None:
         self.layer = layer
         self.attention = RelativeAttention(layer.self_attn)
-        self.dtype = self.attention.qkv_weight.dtype
-        self.first = _FeedForward(layer.feed_forward1, self.dtype)
-        self.convolution = _Convolution(layer.conv, self.dtype)
-        self.second = _FeedForward(layer.feed_forward2, self.dtype)
+        self.dtype = self.attention.qkv.dtype
+        self.first = _FeedForward(layer.feed_forward1)
+        self.convolution = _Convolution(layer.conv, like=self.attention.qkv)
+        self.second = _FeedForward(layer.feed_forward2)
 
     def __call__(self, x: Tensor, positions: Tensor, clips: ClipGroups, layout: FrameLayout, ops: Ops) -> Tensor:
         """Overwrites x: [frames, hidden], which stays in float32."""

@@ -1,24 +1,32 @@
-"""Joining weights for fewer, larger products."""
+"""From transformers' modules to the engine's, joining weights for fewer, larger products."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-
-def stacked(*layers: nn.Linear) -> Tensor:
-    """The layers' weights as one matrix. The layers keep working, on views of it, so no memory is added."""
-    weight = torch.cat([layer.weight for layer in layers])
-    for layer, part in zip(layers, weight.split([len(layer.weight) for layer in layers]), strict=True):
-        layer.weight.data = part
-    return weight
+from bench.engine.ops.linear import Linear, make_linear
+from bench.runtime.weights import NarrowLinear
 
 
-def stacked_bias(*layers: nn.Linear) -> Tensor:
-    """The bias that goes with `stacked`, with zeros for a layer that has none."""
-    return torch.cat(
-        [layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in layers]
-    )
+def linear_of(*layers: Any, with_bias: bool = True) -> Linear:
+    """One product for linear layers that read the same input. They keep working, on views of its weight."""
+    bare = [layer.layer if isinstance(layer, NarrowLinear) else layer for layer in layers]
+    weight = bare[0].weight
+    if len(bare) > 1:
+        weight = torch.cat([layer.weight for layer in bare])
+        for layer, part in zip(bare, weight.split([len(layer.weight) for layer in bare]), strict=True):
+            layer.weight.data = part
+    bias = None
+    if with_bias and any(layer.bias is not None for layer in bare):
+        bias = torch.cat([weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in bare])
+    return make_linear(weight, bias, quantized=isinstance(layers[0], NarrowLinear) and layers[0].quantized)
+
+
+def pointwise_linear(convolution: nn.Conv1d, like: Linear, with_bias: bool = True) -> Linear:
+    """A convolution of one tap, as a product that is as narrow as `like`."""
+    bias = convolution.bias.to(like.dtype) if with_bias and convolution.bias is not None else None
+    return make_linear(convolution.weight[..., 0].to(like.dtype), bias, quantized=like.quantized)
 
 
 def folded_depthwise(convolution: nn.Conv1d, norm: Any) -> tuple[Tensor, Tensor]:

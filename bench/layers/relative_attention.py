@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention import sdpa_kernel
 
+from bench.engine.ops.attention import attention
 from bench.engine.packing import batches, longest_first, ranges, starts_of, upload
-from bench.layers.fusing import stacked, stacked_bias
+from bench.layers.fusing import linear_of
 from bench.layers.transformer import UNPLANNED_ATTENTION
-from bench.runtime.weights import bare_linear
 
 GROUP_SCORES = {"cpu": 2**15, "cuda": 2**23}  # of one head at once; on a CPU, few enough to stay in its cache
 ALIGNMENT = 8  # frames; CUDA's attention copies a bias whose rows have another length
@@ -50,18 +49,16 @@ class RelativeAttention:
     """Runs a `ParakeetEncoderAttention`. Its projections keep their dtype, and the scores are in float32."""
 
     def __init__(self, module: Any) -> None:
-        projections = [bare_linear(layer) for layer in (module.q_proj, module.k_proj, module.v_proj)]
-        self.qkv_weight = stacked(*projections)
-        self.qkv_bias = stacked_bias(*projections)
-        self.position_keys = bare_linear(module.relative_k_proj)
-        self.out = bare_linear(module.o_proj)
+        self.qkv = linear_of(module.q_proj, module.k_proj, module.v_proj)
+        self.position_keys = linear_of(module.relative_k_proj)
+        self.out = linear_of(module.o_proj)
         self.content_bias = module.bias_u  # [heads, dim]
         self.position_bias = module.bias_v
 
     def __call__(self, x: Tensor, positions: Tensor, clips: ClipGroups) -> Tensor:
         """x: [frames, hidden]. positions: [2 * clips.max_width - 1, hidden], by key place minus query place."""
         heads, dim = self.content_bias.shape
-        qkv = F.linear(x, self.qkv_weight, self.qkv_bias).view(-1, 3, heads, dim)
+        qkv = self.qkv(x).view(-1, 3, heads, dim)
         distances = self.position_keys(positions).float().mul_(dim**-0.5).view(-1, heads, dim).permute(1, 2, 0)
         with sdpa_kernel(UNPLANNED_ATTENTION):
             attended = [self._attend(qkv, distances, group) for group in clips.groups]
@@ -78,5 +75,5 @@ class RelativeAttention:
         strides = width * row_stride, head_stride, row_stride - 1, 1
         bias = by_distance.as_strided((clips, len(distances), width, width), strides, width - 1) + group.mask
         q, k, v = (part.unflatten(0, (clips, width)).transpose(1, 2) for part in (q + self.content_bias, k, v))
-        attended = F.scaled_dot_product_attention(q, k, v, bias)
+        attended = attention(q, k, v, bias)
         return attended.transpose(1, 2).to(qkv.dtype).reshape(clips * width, -1)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from bench.layers.fusing import stacked, stacked_bias
+from bench.engine.ops.attention import attention
+from bench.layers.fusing import linear_of
 
 # cuDNN's attention plans anew for each shape.
 UNPLANNED_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -22,26 +22,23 @@ class SelfAttention:
 
     def __init__(self, module: Any) -> None:
         self.heads = module.num_heads
-        self.qkv_weight = stacked(module.q_proj, module.k_proj, module.v_proj)
-        self.qkv_bias = stacked_bias(module.q_proj, module.k_proj, module.v_proj)
-        self.out = module.out_proj
+        self.qkv = linear_of(module.q_proj, module.k_proj, module.v_proj)
+        self.out = linear_of(module.out_proj)
 
     def __call__(self, x: Tensor, attend: Attend) -> Tensor:
-        qkv = F.linear(x.to(self.qkv_weight.dtype), self.qkv_weight, self.qkv_bias)
-        return F.linear(attend(qkv.view(len(x), 3, self.heads, -1)), self.out.weight, self.out.bias)
+        return self.out(attend(self.qkv(x).view(len(x), 3, self.heads, -1)))
 
 
-@dataclass
 class FeedForward:
-    """Two linear layers around an activation."""
+    """Two of a transformers layer's linear layers, around an activation."""
 
-    up: nn.Linear
-    activation: Callable[[Tensor], Tensor]
-    down: nn.Linear
+    def __init__(self, up: Any, activation: Callable[[Tensor], Tensor], down: Any) -> None:
+        self.up = linear_of(up)
+        self.activation = activation
+        self.down = linear_of(down)
 
     def __call__(self, x: Tensor) -> Tensor:
-        inner = self.activation(F.linear(x.to(self.up.weight.dtype), self.up.weight, self.up.bias))
-        return F.linear(inner, self.down.weight, self.down.bias)
+        return self.down(self.activation(self.up(x)))
 
 
 @dataclass
@@ -63,14 +60,14 @@ class EncoderBlock:
         return self.feed_forward_norm(x.add_(self.feed_forward(x)))
 
 
-def with_whisper_names(attention: Any) -> SimpleNamespace:
+def with_whisper_names(module: Any) -> SimpleNamespace:
     """The projections of a transformers attention module with Llama's names, under those that Whisper's has."""
     return SimpleNamespace(
-        num_heads=attention.config.num_attention_heads,
-        q_proj=attention.q_proj,
-        k_proj=attention.k_proj,
-        v_proj=attention.v_proj,
-        out_proj=attention.o_proj,
+        num_heads=module.config.num_attention_heads,
+        q_proj=module.q_proj,
+        k_proj=module.k_proj,
+        v_proj=module.v_proj,
+        out_proj=module.o_proj,
     )
 
 
@@ -93,4 +90,4 @@ def attend_within_windows(qkv: Tensor, frames: int) -> Tensor:
     """An `Attend` for windows that all have so many frames."""
     q, k, v = qkv.unflatten(0, (-1, frames)).permute(2, 0, 3, 1, 4)
     with sdpa_kernel(UNPLANNED_ATTENTION):
-        return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(len(qkv), -1)
+        return attention(q, k, v).transpose(1, 2).reshape(len(qkv), -1)

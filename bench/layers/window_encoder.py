@@ -47,7 +47,7 @@ class WindowEncoder:
         """[windows, mel frames, mels] to [windows, frames, hidden]."""
         x = mels
         for convolution in self.convolutions:
-            x = F.gelu(_convolve_windows(convolution, x.to(convolution.bias.dtype)))
+            x = F.gelu(_convolve_windows(convolution, x.to(convolution.dtype)))
         if self.positions is not None:
             x += self.positions
         x = x.flatten(0, 1)

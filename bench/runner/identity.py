@@ -7,7 +7,6 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -23,6 +22,7 @@ from bench.runner.code import DECODE_LIBRARIES, decode_path, library_version, sc
 from bench.runner.jobs import Job
 from bench.runner.models import Model
 from bench.runner.rows import Rows
+from bench.runtime.processor import processor_name
 from bench.systems.served.endpoint import base_address, transcriptions_url
 from bench.text import counted
 
@@ -143,7 +143,7 @@ def hardware(device: str) -> str:
     """The device's name; for a CPU, with the number of threads."""
     if device != "cpu":
         return torch.cuda.get_device_name(device)
-    return f"{_processor()}, {counted(torch.get_num_threads(), 'thread')}"
+    return f"{processor_name()}, {counted(torch.get_num_threads(), 'thread')}"
 
 
 def _hardware_of(model: Model) -> str:
@@ -151,7 +151,7 @@ def _hardware_of(model: Model) -> str:
     if url := model.config.model.url:
         return f"the server at {base_address(transcriptions_url(url))}"
     if "device" in model.ignored_keys:
-        return f"a device of its own choice, called from {_processor()}"
+        return f"a device of its own choice, called from {processor_name()}"
     return hardware(model.config.device)
 
 
@@ -167,13 +167,6 @@ def git_commit() -> str | None:
     except OSError:
         return None
     return asked.stdout.strip() or None
-
-
-@functools.cache
-def _processor() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return named[1] if named else platform.machine()
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from bench.paths import BUNDLED
 from bench.runner.code import unread_keys
 from bench.runtime.devices import device_of, dtype_of
 from bench.runtime.memory import keep_freed_host_memory
+from bench.runtime.weights import narrow_block_linears
 from bench.systems.base import Drafter, System
 from bench.systems.languages import require_language
 from bench.systems.presets import drafter_config
@@ -64,7 +65,10 @@ class Model:
         device = torch.device(self.config.device)
         if device.type == "cuda":
             torch.cuda.set_device(device)
-        system = self.family(self.source, device, getattr(torch, dtype_of(self.config.dtype, device)))
+        dtype = dtype_of(self.config.dtype, device)
+        system = self.family(self.source, device, torch.float32 if dtype == Dtype.int8 else getattr(torch, dtype))
+        if dtype == Dtype.int8:
+            narrow_block_linears(system.model, torch.int8)
         if device.type == "cpu":
             keep_freed_host_memory()
         self.attach_drafter(system)

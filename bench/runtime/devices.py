@@ -6,6 +6,7 @@ import torch
 
 from bench.config.choices import Dtype
 from bench.errors import UserError
+from bench.runtime.processor import is_x86
 
 
 def device_of(name: str) -> torch.device:
@@ -26,6 +27,8 @@ def device_of(name: str) -> torch.device:
 
 def dtype_of(dtype: Dtype, device: torch.device) -> Dtype:
     """`auto` is bfloat16 on a GPU that has arithmetic for it, as Ampere and later do; else float32."""
+    if dtype == Dtype.int8 and not (device.type == "cpu" and is_x86()):
+        raise UserError("dtype=int8 needs device=cpu and an x86 processor")
     if dtype != Dtype.auto:
         return dtype
     has_bfloat16 = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)

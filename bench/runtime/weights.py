@@ -47,11 +47,15 @@ def merge_adapter(model: Any, folder: Path) -> Any:
 
 
 class NarrowLinear(nn.Module):
-    """A linear layer that computes in a narrow dtype, within a model that is otherwise in float32."""
+    """A linear layer that computes in a narrow dtype, within a model that is otherwise in float32.
+
+    An int8 layer keeps its float32 weights, for the packed engine to quantize.
+    """
 
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self.layer = layer.to(dtype)
+        self.quantized = dtype == torch.int8
+        self.layer = layer if self.quantized else layer.to(dtype)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layer(x.to(self.layer.weight.dtype)).float()
@@ -65,11 +69,6 @@ class NarrowLinear(nn.Module):
     def bias(self) -> Tensor | None:
         """Likewise."""
         return None if self.layer.bias is None else self.layer.bias.float()
-
-
-def bare_linear(layer: Any) -> nn.Linear:
-    """The layer without a `NarrowLinear` around it, for a block that casts its own inputs."""
-    return layer.layer if isinstance(layer, NarrowLinear) else layer
 
 
 def narrow_block_linears(model: nn.Module, dtype: torch.dtype) -> None:

@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bench.config.checks import for_method
-from bench.config.choices import Method
+from bench.config.choices import Dtype, EngineName, Method
 from bench.config.run import RunConfig, TaskConfig
 from bench.data.pauses import cut_at_pauses
 from bench.decoding.ctc import Draft
@@ -35,8 +35,10 @@ class System(ABC):
     methods: ClassVar[tuple[str, ...]]  # the default first
     Options: ClassVar[type] = NoOptions  # a dataclass of what `model.options` may hold
     takes_drafter: ClassVar[bool] = False  # `transcribe` uses `self.drafter` if there is one
+    quantizes: ClassVar[bool] = False  # it builds the engine's layers from `self.model`, when a job first needs them
     ignored_keys: ClassVar[tuple[str, ...]] = ()  # those of engine, dtype and device that change nothing for it
     parameters = 0
+    model: Any  # that of transformers, if it has one
     drafter: "Drafter | None" = None
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
@@ -57,6 +59,9 @@ class System(ABC):
             decoding = replace(decoding, draft=None)
         else:
             decoding = replace(decoding, drafter=None, drafter_revision=None)
+        is_packed = config.engine == EngineName.packed and cls.quantizes and not cls.runs_on(source)
+        if config.dtype == Dtype.int8 and not is_packed:
+            raise UserError(f"dtype=int8 needs the packed engine, and {source.name} would not run on it")
         options = cls.options(config)
         model = replace(
             config.model,

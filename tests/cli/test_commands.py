@@ -85,7 +85,7 @@ def test_check_notices_a_fault_in_the_packed_engine(draftbench, monkeypatch):
         "device=cpu",
     )
     assert draftbench(*arguments).out == "3 of 3 rows agree.\n"
-    monkeypatch.setattr("bench.engine.ops.plain.glu_linear", lambda x, weight, bias: (x @ weight.T).chunk(2, -1)[0])
+    monkeypatch.setattr("bench.engine.ops.plain.glu", lambda x: x.chunk(2, -1)[0])
     assert draftbench(*arguments, "rerun=true", "decoding.max_new_tokens=5").status == 1
 
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from bench.engine.ops import plain
+from bench.engine.ops.linear import Linear
 from bench.engine.packing import ranges
 
 CUDA = torch.cuda.is_available()
@@ -41,11 +42,12 @@ def test_row_operations(random, dtype, width):
     for name, arguments in {
         "layer_norm": (x, random(width, dtype=torch.float32), gain, bias, 1e-5),
         "rms_norm": (x, gain, 1e-5),
-        "silu_linear": (x, weight, bias),
-        "glu_linear": (x, weight, bias),
-        "swiglu_linear": (x, weight),
+        "glu": (x,),
+        "swiglu": (x,),
     }.items():
         assert_near(getattr(fused, name)(*arguments), getattr(plain, name)(*exact(*arguments)), dtype)
+    wanted = plain.silu_linear(x, Linear(*exact(weight, bias)))
+    assert_near(fused.silu_linear(x, Linear(weight, bias)), wanted, dtype)
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from triton import cdiv, next_power_of_2
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from bench.engine.ops import attention_kernels, dense_kernels
+from bench.engine.ops.linear import Linear
 from bench.engine.packing import pieces, places, upload
 
 CAPTURABLE = True
@@ -46,10 +47,13 @@ def _hopper_processors(device: torch.device) -> int:
     return torch.cuda.get_device_properties(device).multi_processor_count if is_hopper else 0
 
 
-def silu_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def silu_linear(x: Tensor, linear: Linear) -> Tensor:
     processors, (rows, columns, depth) = _hopper_processors(x.device), (128, 256, 64)
-    if not processors or x.dtype == torch.float32 or len(weight) % columns or x.shape[1] % depth:
-        return F.silu(F.linear(x, weight, bias), inplace=True)
+    weight = linear.weight
+    has_whole_tiles = len(weight) % columns == 0 and x.shape[1] % depth == 0
+    if not processors or x.dtype == torch.float32 or not has_whole_tiles:
+        return F.silu(linear(x), inplace=True)
+    bias = weight.new_zeros(len(weight)) if linear.bias is None else linear.bias
     out = x.new_empty(len(x), len(weight))
     tiled = zip((x, weight, out), ([rows, depth], [columns, depth], [rows, columns]), strict=True)
     dense_kernels.silu_linear[(processors,)](
@@ -65,12 +69,12 @@ def _gate(both: Tensor, silu: bool) -> Tensor:
     return out
 
 
-def glu_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return _gate(F.linear(x, weight, bias), silu=False)
+def glu(x: Tensor) -> Tensor:
+    return _gate(x, silu=False)
 
 
-def swiglu_linear(x: Tensor, weight: Tensor) -> Tensor:
-    return _gate(F.linear(x, weight), silu=True)
+def swiglu(x: Tensor) -> Tensor:
+    return _gate(x, silu=True)
 
 
 @dataclass

@@ -5,6 +5,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bench.engine.ops.attention import attention
+from bench.engine.ops.linear import Linear
 from bench.engine.packing import batches, longest_first, pieces, spaced_out, starts_of, upload
 
 CAPTURABLE = False  # in a CUDA graph
@@ -21,27 +23,20 @@ def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
     return F.rms_norm(x, weight.shape, weight, eps)
 
 
-def silu_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def silu_linear(x: Tensor, linear: Linear) -> Tensor:
     """A linear layer, then SiLU."""
-    return F.silu(F.linear(x, weight, bias), inplace=True)
+    return F.silu(linear(x), inplace=True)
 
 
-def glu_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """A linear layer's first half of outputs, times the sigmoid of its second."""
-    return F.glu(F.linear(x, weight, bias))
+def glu(x: Tensor) -> Tensor:
+    """Each row's first half, times the sigmoid of its second."""
+    return F.glu(x)
 
 
-def swiglu_linear(x: Tensor, weight: Tensor) -> Tensor:
-    """A linear layer's first half of outputs, times the SiLU of its second."""
-    value, gate = F.linear(x, weight).chunk(2, -1)
+def swiglu(x: Tensor) -> Tensor:
+    """Each row's first half, times the SiLU of its second."""
+    value, gate = x.chunk(2, -1)
     return F.silu(gate).mul_(value)
-
-
-def float_linear(x: Tensor, weight: Tensor) -> Tensor:
-    """A product with a float32 result. Rounded to bfloat16, a logit near 20 would be off by up to 0.06 nats."""
-    if x.is_cuda and x.dtype != torch.float32:
-        return torch.mm(x, weight.T, out_dtype=torch.float32)
-    return F.linear(x, weight).float()
 
 
 def _relative_bias(queries: Tensor, distances: Tensor) -> Tensor:
@@ -73,7 +68,7 @@ class Frames:
         for block, target in zip(qkv.split(self.blocks), out.split(self.blocks), strict=True):
             q, k, v = block.permute(1, 2, 0, 3)
             bias = None if distances is None else _relative_bias(q, distances)
-            target.copy_(F.scaled_dot_product_attention(q[None], k[None], v[None], bias)[0].transpose(0, 1))
+            target.copy_(attention(q[None], k[None], v[None], bias)[0].transpose(0, 1))
         return out.flatten(1)
 
     def convolve(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -131,7 +126,7 @@ class Tokens:
             q = queries[tokens].transpose(1, 2)
             # With one token to a row, the heads that share keys become the queries of one product.
             folded = q.reshape(rows, kv_heads, -1, dim) if width == 1 else q
-            attended = F.scaled_dot_product_attention(folded, k, v, visible, scale=scale, enable_gqa=True)
+            attended = attention(folded, k, v, visible, scale=scale, enable_gqa=True)
             out[tokens] = attended.reshape(q.shape).transpose(1, 2)
         return out.flatten(1)
 
@@ -164,7 +159,7 @@ class Memory:
         for (run, count), (frames, visible), part in zip(self.runs, self.reach, queries.split(self.sizes), strict=True):
             q = part.unflatten(0, (-1, count)).transpose(1, 2)
             keys, values = memory[run, :, :, :frames].unbind(1)
-            out = F.scaled_dot_product_attention(q, keys, values, visible)
+            out = attention(q, keys, values, visible)
             attended.append(out.transpose(1, 2).reshape(len(part), -1))
         return torch.cat(attended)
 

@@ -33,13 +33,15 @@ class Granite(DecoderSystem):
     """Granite Speech and Granite Speech Plus."""
 
     methods = (Method.ar, Method.speculative, Method.lossless, Method.ctc)
+    quantizes = True
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(source, device, dtype)
         self.tokenizer = source.tokenizer
         self.front_end = FrontEnd(MelSettings.of(source), device)
         self.checkpoint = load_checkpoint(source, device, dtype)
-        self.parameters = self.checkpoint.model.num_parameters()
+        self.model = self.checkpoint.model
+        self.parameters = self.model.num_parameters()
 
     @cached_property
     def packed(self) -> PackedGranite:

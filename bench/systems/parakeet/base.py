@@ -23,6 +23,7 @@ class Parakeet(EncoderSystem):
     """On `engine=packed`, `encoder` runs the model's own."""
 
     budget_scale: ClassVar[float] = 8  # it has few frames, and large weights to read for each batch
+    quantizes = True
     extractor: Extractor
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:

@@ -19,6 +19,7 @@ class CalledSystem(DecoderSystem, Calling):
     """A family names its `Call`, and supplies `target`."""
 
     methods: ClassVar[tuple[str, ...]] = (Method.ar, Method.speculative, Method.lossless, Method.ctc)
+    quantizes = True
 
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from math import prod
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,23 +13,18 @@ from bench.engine.ops.protocol import Ops
 from bench.engine.packing import ranges, spaced_out, starts_of, upload
 from bench.layers.convolution import Convolution
 from bench.layers.transformer import EncoderBlock, FeedForward, SelfAttention
-from bench.runtime.weights import bare_linear
 
 VARIANCE_FLOOR = 1e-7  # the feature extractor's
 
 
 def _block(layer: Any, norm_first: bool) -> EncoderBlock:
-    names = "q_proj", "k_proj", "v_proj", "out_proj"
-    projections = {name: bare_linear(getattr(layer.attention, name)) for name in names}
     feed_forward = layer.feed_forward
     return EncoderBlock(
         attention_norm=layer.layer_norm,
-        attention=SelfAttention(SimpleNamespace(num_heads=layer.attention.num_heads, **projections)),
+        attention=SelfAttention(layer.attention),
         feed_forward_norm=layer.final_layer_norm,
         feed_forward=FeedForward(
-            bare_linear(feed_forward.intermediate_dense),
-            feed_forward.intermediate_act_fn,
-            bare_linear(feed_forward.output_dense),
+            feed_forward.intermediate_dense, feed_forward.intermediate_act_fn, feed_forward.output_dense
         ),
         norm_first=norm_first,
     )

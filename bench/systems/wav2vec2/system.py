@@ -30,6 +30,7 @@ class Wav2Vec2(CTC):
     """On the packed engine, unless it has the convolutional adapter of speech translation models."""
 
     Options = Wav2Vec2Options
+    quantizes = True
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(source, device, dtype)

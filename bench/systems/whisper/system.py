@@ -37,6 +37,7 @@ class Whisper(DecoderSystem):
     """Every clip up to 30 s is filled to 30 s, alone or not. Longer ones take Whisper's long-form decoding."""
 
     methods = (Method.ar, Method.speculative, Method.lossless, Method.ctc)
+    quantizes = True
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(source, device, dtype)
