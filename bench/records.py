@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # it imports NumPy, which `--help` need not wait for
+    from bench.evidence import Frames, Tokens
 
 SAMPLE_RATE = 16_000
 LATTICE_KEY = "reference_lists"  # where a row has it, it stands for the row's text
@@ -67,6 +70,8 @@ class Transcript:
     llm_passes: int = 0
     language: str | None = None  # as the model detected it, with `dataset.language=auto`
     failure: str | None = None  # why the system has no answer, which makes the clip a failed row
+    frames: "Frames | None" = field(default=None, compare=False)  # evidence, from a drafter or for a trace
+    tokens: "Tokens | None" = field(default=None, compare=False)
 
 
 @dataclass

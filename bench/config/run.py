@@ -1,5 +1,6 @@
 """The settings of one run. docs/configuration.md describes each key."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,21 @@ class DecodingConfig:
     drafter_revision: str | None = None
     fallback: Fallback | None = Fallback.restart
     verify_end: bool | None = False
+
+    @property
+    def traces(self) -> bool:
+        """Whether this is a tuning's pass, which accepts no draft and keeps all evidence. No user can ask for one."""
+        return self.confidence_threshold == math.inf
+
+    @property
+    def needs_frames(self) -> bool:
+        """Whether the drafter must give more than its peak entropy."""
+        return self.traces
+
+    @property
+    def needs_tokens(self) -> bool:
+        """Whether the main model must give more than the probability of each token."""
+        return self.traces
 
 
 @dataclass

@@ -9,11 +9,18 @@ from torch import Tensor
 
 from bench.config.choices import Fallback, Method
 from bench.config.run import DecodingConfig
-from bench.decoding.ctc import Draft
 from bench.decoding.rules import may_pass_gate, passes_gate, verified_tokens
 from bench.decoding.target import Encoded, Target
-from bench.decoding.verifiers import folded_probability, merge_tokens, recased, token_probability
+from bench.decoding.verifiers import (
+    folded_probability,
+    merge_tokens,
+    recased,
+    spellings,
+    token_details,
+    token_probability,
+)
 from bench.engine.protocol import Generation, Generator, Request
+from bench.evidence import Draft, Tokens
 from bench.records import Route, Transcript
 from bench.runtime.clock import Clock
 
@@ -78,14 +85,22 @@ class Cascade:
 
     def token_scores(self, logits: Tensor, tokens: Tensor) -> Tensor:
         """The paper's rule for a model's own head, which writes as the model does; else the folded one."""
-        rule = folded_probability(self._target.tokenizer) if self._decoding.drafter else token_probability
-        if self._decoding.verify_end:
+        detailed = self._decoding.needs_tokens
+        if self._decoding.verify_end or detailed:
             merge_tokens(logits, self._target.plan.end_tokens)
-        return rule(logits, tokens)
+        if not self._decoding.drafter:
+            return token_details(logits, tokens) if detailed else token_probability(logits, tokens)
+        folded = folded_probability(self._target.tokenizer)
+        return folded.details(logits, tokens) if detailed else folded(logits, tokens)
 
     def kept_tokens(self, request: Request, scores: np.ndarray) -> int | None:
         """Note the draft's scores. Returns how many of its tokens the search keeps, or None to accept it."""
         transcript = self._open[request.clip]
+        if self._decoding.needs_tokens:
+            spelled = spellings(self._target.tokenizer)
+            scores, best, entropy = scores.T.copy()
+            texts = [spelled[token] or "" for token in request.draft]
+            transcript.tokens = Tokens(text=texts, probability=scores, best_probability=best, entropy=entropy)
         weakest = int(scores.argmin())
         transcript.probabilities = scores.tolist()
         transcript.confidence = transcript.probabilities[weakest]
@@ -104,7 +119,7 @@ class Cascade:
             route = Route.gate
         else:
             route = Route.fallback
-        return Transcript(draft.text, route, ctc_text=draft.text, entropy=draft.entropy)
+        return Transcript(draft.text, route, ctc_text=draft.text, entropy=draft.entropy, frames=draft.frames)
 
     def _finished_without_decoder(self, clips: list[int]) -> Finished:
         for clip in clips:

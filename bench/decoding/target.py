@@ -11,8 +11,8 @@ from torch import Tensor
 
 from bench.config.choices import Method
 from bench.config.run import RunConfig
-from bench.decoding.ctc import Draft
 from bench.engine.protocol import Generation, Generator, Plan, Request, Verifier
+from bench.evidence import Draft
 from bench.records import Route, Transcript
 from bench.runtime.clock import Clock
 

@@ -1,4 +1,4 @@
-"""Scores for a draft's tokens, from the main model's logits."""
+"""The evidence on a draft's tokens, from the main model's logits."""
 
 import unicodedata
 from functools import lru_cache
@@ -14,6 +14,17 @@ UNFINISHED = "\ufffd"  # what a part of a character's bytes decodes to
 def token_probability(logits: Tensor, tokens: Tensor) -> Tensor:
     """The probability of each token as it stands."""
     return logits.softmax(-1).gather(1, tokens[:, None])[:, 0]
+
+
+def token_details(logits: Tensor, tokens: Tensor) -> Tensor:
+    """[tokens, 3]: each one's probability as it stands, that of the best token in its place, and the entropy there."""
+    probabilities = logits.softmax(-1)
+    return _details(probabilities.gather(1, tokens[:, None])[:, 0], probabilities)
+
+
+def _details(own: Tensor, probabilities: Tensor) -> Tensor:
+    best = probabilities.amax(-1).clamp_(max=1).maximum(own)
+    return torch.stack([own, best, torch.special.entr(probabilities).sum(-1)], 1)
 
 
 def merge_tokens(logits: Tensor, tokens: tuple[int, ...]) -> None:
@@ -65,6 +76,13 @@ class FoldedProbability:
         scores = probabilities.mul_(groups == wanted[:, None]).sum(-1).clamp_(max=1)
         return scores.masked_fill_(wanted == PUNCTUATION, 1)
 
+    def details(self, logits: Tensor, tokens: Tensor) -> Tensor:
+        """As `token_details`, with each group of tokens as one."""
+        groups = self._groups_for(logits)
+        probabilities = logits.masked_fill(groups == PUNCTUATION, -torch.inf).softmax(-1)
+        by_group = torch.zeros_like(probabilities).index_add_(1, groups.clamp(min=0), probabilities)
+        return _details(self(logits, tokens), by_group)
+
     def _groups_for(self, logits: Tensor) -> Tensor:
         """A head may have more labels than the tokenizer has tokens. Each of those is a group of its own."""
         known, labels = len(self._groups), logits.shape[1]
@@ -80,7 +98,8 @@ def folded_probability(tokenizer: Any) -> FoldedProbability:
     return FoldedProbability(tokenizer)
 
 
-def _spellings(tokenizer: Any) -> list[str | None]:
+@lru_cache(maxsize=2)  # the main model's and a drafter's
+def spellings(tokenizer: Any) -> list[str | None]:
     """What each token writes, or None for a special one."""
     pieces = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
     try:
@@ -97,7 +116,7 @@ def spelling_groups(tokenizer: Any) -> Tensor:
     """For each token, the first token with its folded spelling."""
     first_with: dict[str, int] = {}
     groups = []
-    for token, text in enumerate(_spellings(tokenizer)):
+    for token, text in enumerate(spellings(tokenizer)):
         if text is None or UNFINISHED in text:
             groups.append(token)
         elif (spelling := folded(text)).strip():

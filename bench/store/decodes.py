@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.digest import digest
+from bench.evidence import packed_evidence, unpacked_evidence
 from bench.records import Transcript
 from bench.store.files import DAMAGED, from_known_keys, now, read_record, without_defaults, write_atomically
 
@@ -176,10 +177,16 @@ def added_seconds(seconds: Iterable[dict[str, float]]) -> dict[str, float]:
 
 
 def _stored_clip(clip: DecodedClip) -> dict[str, Any]:
-    pieces = [(start, stop, without_defaults(transcript)) for start, stop, transcript in clip.pieces]
+    pieces = [
+        (start, stop, without_defaults(transcript) | packed_evidence(transcript))
+        for start, stop, transcript in clip.pieces
+    ]
     return without_defaults(clip) | {"pieces": pieces}
 
 
 def _clip(stored: dict[str, Any]) -> DecodedClip:
-    pieces = [(start, stop, from_known_keys(Transcript, found)) for start, stop, found in stored["pieces"]]
+    pieces = [
+        (start, stop, from_known_keys(Transcript, found, **unpacked_evidence(found)))
+        for start, stop, found in stored["pieces"]
+    ]
     return from_known_keys(DecodedClip, stored, pieces=pieces)

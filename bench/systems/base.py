@@ -14,8 +14,8 @@ from bench.config.checks import for_method
 from bench.config.choices import Dtype, EngineName, Method
 from bench.config.run import RunConfig, TaskConfig
 from bench.data.pauses import cut_at_pauses
-from bench.decoding.ctc import Draft
 from bench.errors import UserError
+from bench.evidence import Draft, Frames
 from bench.records import SAMPLE_RATE, Transcript
 from bench.runtime.clock import Clock
 from bench.systems.source import Source
@@ -164,21 +164,30 @@ class Drafter:
 
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
         """As `System.prepare`. `config` is the main model's."""
-        return self.system.prepare(self._pieces(waves)[1], replace(self.config, batch_size=config.batch_size))
+        return self.system.prepare(self._pieces(waves)[1], self._config_for(config))
 
     def draft(self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock) -> list[Draft]:
         """A draft for each clip, on the main model's clock."""
         clock.enter("draft")
         owners, pieces = self._pieces(waves)
-        own_config = replace(self.config, batch_size=config.batch_size)
-        transcripts = dict(self.system.transcribe(pieces, own_config, Clock(self.system.device)))
-        drafts = [Draft("", 0.0)] * len(waves)
+        transcripts = dict(self.system.transcribe(pieces, self._config_for(config), Clock(self.system.device)))
+        of_clip: list[list[Transcript]] = [[] for _ in waves]
         for at, clip in enumerate(owners):
-            text, entropy = transcripts[at].text, transcripts[at].entropy
-            if entropy is None:
-                raise UserError(f"{self.system.source.name} cannot draft: its transcripts have no entropy")
-            drafts[clip] = Draft(f"{drafts[clip].text} {text}".strip(), max(drafts[clip].entropy, entropy))
-        return drafts
+            of_clip[clip].append(transcripts[at])
+        return list(map(self._joined, of_clip))
+
+    def _config_for(self, main: RunConfig) -> RunConfig:
+        """Its own, with the main model's batch size and the keys that `needs_frames` reads."""
+        config = self.config.with_decoding(confidence_threshold=main.decoding.confidence_threshold)
+        return replace(config, batch_size=main.batch_size)
+
+    def _joined(self, pieces: list[Transcript]) -> Draft:
+        entropies = [piece.entropy for piece in pieces if piece.entropy is not None]
+        if len(entropies) < len(pieces):
+            raise UserError(f"{self.system.source.name} cannot draft: its transcripts have no entropy")
+        frames = [piece.frames for piece in pieces if piece.frames]
+        text = " ".join(filter(None, (piece.text.strip() for piece in pieces)))
+        return Draft(text, max([0.0, *entropies]), Frames.joined(frames) if frames else None)
 
     def _pieces(self, waves: Sequence[np.ndarray]) -> tuple[list[int], list[np.ndarray]]:
         """The main model may take longer clips than the drafter. Gives each piece's clip, and the pieces."""

@@ -48,7 +48,7 @@ class CostModel:
         self.window_starts = np.flatnonzero(np.diff([clip.window for clip in clips], prepend=-1))
         durations_s = np.array([clip.stop - clip.start for clip in clips]) / SAMPLE_RATE
         self.prompts = encoded_s(durations_s) * AUDIO_TOKENS_PER_S + PROMPT_TOKENS
-        self.drafts = np.array([clip.tokens for clip in clips])
+        self.drafts = np.array([clip.draft_tokens for clip in clips])
 
         verify_s = stage_s.get("verify", 0.0) + stage_s.get("prefill", 0.0)
         search_s = stage_s.get("search", 0.0)

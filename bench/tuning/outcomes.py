@@ -55,13 +55,14 @@ class Outcomes:
         self.rows = np.array([clip.row for clip in clips])
         self.entropies = np.array([clip.entropy for clip in clips])
         self.may_gate = np.array([may_pass_gate(clip.draft, decoding.draft) for clip in clips])
-        self.tokens = np.array([clip.tokens for clip in clips])
+        self.tokens = np.array([clip.draft_tokens for clip in clips])
         self.draft_errors = np.array([clip.draft_errors for clip in clips])
         lows = [
             (at, place, low)
             for at, clip in enumerate(clips)
-            for place, low in clip.lows
-            if decoding.verify_end or place < clip.tokens
+            if clip.tokens
+            for place, low in enumerate(np.minimum.accumulate(clip.tokens.probability).tolist())
+            if decoding.verify_end or place < clip.draft_tokens
         ]
         owners, places, self.lows = np.array(lows).reshape(-1, 3).T
         self.low_owners = owners.astype(int)

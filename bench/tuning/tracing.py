@@ -7,7 +7,7 @@ import math
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from bench.config.choices import Fallback
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Transcript
-from bench.runner.identity import run_name, signature_of
+from bench.runner.identity import run_name, signature_of, stored_config
 from bench.runner.jobs import Job
 from bench.runner.plausibility import check_decoded
 from bench.runner.progress import progress_bar, say, waiting_lock
@@ -26,7 +26,7 @@ from bench.runner.timing import Timer
 from bench.runner.windows import in_windows
 from bench.store.decodes import DECODES, PARTS, added_seconds, read_checked, write_checked
 from bench.store.traces import Trace, TracedClip, read_trace, write_trace
-from bench.tuning.outcomes import GATE_SHUT, Outcomes
+from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 
 LONE_REPEATS = 3
 LONE_S = 2
@@ -72,7 +72,7 @@ def _stored(path: Path, rerun: bool) -> Trace | None:
 
 
 def _make(job: Job, sweep: Sweep, path: Path) -> Trace:
-    decoded = sweep.decode(job, path.parent / path.stem / PARTS, f"tracing {job.corpus.label}", keep_probabilities=True)
+    decoded = sweep.decode(job, path.parent / path.stem / PARTS, f"tracing {job.corpus.label}")
     assert decoded is not None, "a tuning has one worker"
     utterances = sweep.rows(job).selection.utterances
     rows = list(map(manifest_row, utterances, decoded.clips))
@@ -84,6 +84,9 @@ def _make(job: Job, sweep: Sweep, path: Path) -> Trace:
         for row, clip in enumerate(decoded.clips)
         for start, stop, transcript in clip.pieces
     ]
+    durations_s = np.array([clip.stop - clip.start for clip in clips]) / SAMPLE_RATE
+    for clip, encoded_s in zip(clips, job.model.family.encoded_s(job.model.source, durations_s).tolist(), strict=True):
+        clip.encoded_s = encoded_s
     lone_s = _lone_times(job, sweep, decoded, clips)
     trace = Trace(
         rows=rows,
@@ -94,6 +97,8 @@ def _make(job: Job, sweep: Sweep, path: Path) -> Trace:
         lone_step_s=lone_s["step"],
         decode=decoded.measurement.name,
         contended=is_contended(decoded.windows),
+        config=stored_config(job.config.with_decoding(confidence_threshold=REJECT_ALL)),  # JSON has no infinity
+        signature=asdict(signature_of(job, utterances)),
     )
     _score(trace, job)
     write_trace(path, trace)
@@ -101,10 +106,6 @@ def _make(job: Job, sweep: Sweep, path: Path) -> Trace:
 
 
 def _traced(transcript: Transcript, row: int, start: int, stop: int, window: int) -> TracedClip:
-    lows: list[tuple[int, float]] = []
-    for place, probability in enumerate(transcript.probabilities or []):
-        if not lows or probability < lows[-1][1]:
-            lows.append((place, probability))
     return TracedClip(
         row=row,
         start=start,
@@ -112,9 +113,9 @@ def _traced(transcript: Transcript, row: int, start: int, stop: int, window: int
         window=window,
         draft=transcript.ctc_text or "",
         entropy=transcript.entropy or 0.0,
-        tokens=len(transcript.probabilities) - 1 if transcript.probabilities else 0,
-        lows=lows,
+        tokens=transcript.tokens,
         searches={0: (transcript.text, 0, _steps(transcript))},
+        frames=transcript.frames,
     )
 
 

@@ -37,7 +37,7 @@ def test_a_trace_of_format_1():
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
+    (tmp_path / "run.json").write_text('{"format": 99}')
     for read, path in ((read_run, tmp_path), (read_trace, tmp_path / "run.json")):
         with pytest.raises(UserError, match="newer draftbench"):
             read(path)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bench.evidence import Tokens
 from bench.records import SAMPLE_RATE, Row
 from bench.scoring.wer import Scorer
 from bench.store.traces import Trace, TracedClip
@@ -24,7 +25,7 @@ def simulated_trace(seed, rows, speakers=None, harm=1.0, gain=0.1, steepness=4):
     trace = Trace([], [], {"draft": 1, "encode": 6, "verify": 1, "search": 6}, 16, lone_verify_s=0, lone_step_s=0)
     for at, (count, errors) in enumerate(zip(words.tolist(), ar_errors.tolist(), strict=True)):
         trace.rows.append(Row(f"clip{at}", 1, 1, "", "", speaker=str(speaker[at]), errors=errors, ref_words=count))
-        scores = {"entropy": float(entropies[at]), "tokens": count, "lows": [(0, float(lows[at]))]}
+        scores = {"entropy": float(entropies[at]), "tokens": Tokens.of_probabilities(np.full(count + 1, lows[at]))}
         outcomes = {"draft_errors": int(draft_errors[at]), "searches": {0: ("", errors, count)}}
         trace.clips.append(TracedClip(row=at, start=0, stop=SAMPLE_RATE, window=0, draft="draft", **scores, **outcomes))
     return trace

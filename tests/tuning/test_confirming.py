@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from bench.config.run import DecodingConfig
+from bench.evidence import Tokens
 from bench.records import Row
 from bench.store.traces import Trace, TracedClip
 from bench.tuning.confirming import differences
@@ -16,7 +18,17 @@ ROW = Row("a.wav", 1, 1, "", "", route="fallback", errors=1, ref_words=10)
 
 def found(entropy, probability, **real):
     """The draft has 3 errors, and AR has 1."""
-    clip = TracedClip(0, 0, 1, 0, "draft", entropy, 5, [(0, probability)], draft_errors=3, searches={0: ("", 1, 5)})
+    clip = TracedClip(
+        0,
+        0,
+        1,
+        0,
+        "draft",
+        entropy,
+        Tokens.of_probabilities(np.full(6, probability)),
+        draft_errors=3,
+        searches={0: ("", 1, 5)},
+    )
     outcomes = Outcomes(Trace([ROW], [clip], {}, 1, 0, 0), DecodingConfig(), SCORER)
     return differences([replace(ROW, **real)], outcomes, POINT)
 

@@ -75,14 +75,13 @@ class Encoder:
         return states, 1 - posteriors[:, BLANK]
 
     def draft(
-        self, states: Tensor, speech: Tensor, counts: np.ndarray, head: DraftHead
-    ) -> tuple[Tensor, Tensor, np.ndarray]:
-        """The best path and its entropies, and how many steps of them each clip has."""
+        self, states: Tensor, speech: Tensor, counts: np.ndarray, head: DraftHead, detailed: bool
+    ) -> tuple[list[Tensor], np.ndarray]:
+        """The columns of `best_path`, and how many steps of them each clip has."""
         last = states[:, -self.config.hidden_dim :]
         if head == DraftHead.bpe:
             last, counts = pooled(last, speech, starts_of(counts), counts)
-        path, entropies = best_path(self.heads[head].in_chunks(last))
-        return path, entropies, counts
+        return best_path(self.heads[head].in_chunks(last), detailed), counts
 
     def project(self, states: Tensor, starts: np.ndarray, counts: np.ndarray) -> list[Tensor]:
         """The audio tokens of the clips at these places of `states`."""

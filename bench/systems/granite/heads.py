@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from bench.config.choices import DraftHead
-from bench.decoding.ctc import Draft, collapse, peaks
+from bench.decoding.ctc import Alphabet, collapse, frames_of, peaks, piece_of
 from bench.engine.heads import Head
 from bench.engine.packing import ranges, starts_of, upload
+from bench.evidence import Draft
 from bench.systems.granite.checkpoint import Checkpoint
 
 BLANK = 0
@@ -44,10 +45,16 @@ def pooled(states: Tensor, speech: Tensor, starts: np.ndarray, counts: np.ndarra
     return means.to(states.dtype), -(-counts // POOL)
 
 
-def drafts(path: np.ndarray, entropies: np.ndarray, counts: np.ndarray, head: DraftHead, tokenizer: Any) -> list[Draft]:
-    """From the best path of clips laid end to end."""
-    texts = [spell(labels, head, tokenizer).strip() for labels in collapse(path, counts, BLANK)]
-    return list(map(Draft, texts, peaks(entropies, counts)))
+def drafts(columns: list[np.ndarray], counts: np.ndarray, head: DraftHead, labels: int, tokenizer: Any) -> list[Draft]:
+    """From `best_path` of clips laid end to end, by a head with so many labels."""
+
+    def piece(label: int) -> str:
+        return piece_of(tokenizer, label - 1) if head == DraftHead.bpe else spell([label], head, tokenizer)
+
+    path, entropies, *_ = columns
+    texts = [spell(written, head, tokenizer).strip() for written in collapse(path, counts, BLANK)]
+    frames = frames_of(columns, counts, Alphabet(size=labels, blank=BLANK, piece=piece))
+    return list(map(Draft, texts, peaks(entropies, counts), frames))
 
 
 def spell(labels: list[int], head: DraftHead, tokenizer: Any) -> str:

@@ -83,8 +83,8 @@ class PackedTarget(PackedPromptTarget):
         for encoded, drafted in one_behind(map(self._start, self.batches(clips))):
             if drafted and self.head:
                 download, steps = drafted
-                path, entropies = download.wait()
-                encoded.drafts = drafts(path, entropies, steps, self.head, self.tokenizer)
+                labels = self._network.encoder.heads[self.head].labels
+                encoded.drafts = drafts(download.wait(), steps, self.head, labels, self.tokenizer)
             yield encoded
 
     def _start(self, clips: list[int]) -> tuple[Encoded, tuple[Download, np.ndarray] | None]:
@@ -93,8 +93,8 @@ class PackedTarget(PackedPromptTarget):
         states, speech = encoder(features, counts, self._ops)
         if self.head is None:
             return Encoded(clips, states), None
-        path, entropies, steps = encoder.draft(states, speech, counts, self.head)
-        return Encoded(clips, states), (Download(path, entropies), steps)
+        columns, steps = encoder.draft(states, speech, counts, self.head, self.config.decoding.needs_frames)
+        return Encoded(clips, states), (Download(*columns), steps)
 
     def requests(self, encoded: Encoded, members: list[int]) -> list[Request]:
         counts = self.frames[encoded.clips]

@@ -17,10 +17,11 @@ from bench.config.choices import DraftHead
 from bench.config.run import RunConfig
 from bench.decoding.audio_prompt import AudioPromptTarget, Prompts
 from bench.decoding.batchwise import BatchGenerator, stored_batches
-from bench.decoding.ctc import Draft, best_path
+from bench.decoding.ctc import best_path
 from bench.decoding.target import Encoded
-from bench.engine.packing import ranges, starts_of
+from bench.engine.packing import Download, ranges, starts_of
 from bench.engine.protocol import Generator, Plan, Request, Verifier
+from bench.evidence import Draft
 from bench.layers.mel import lengthen
 from bench.runtime.clock import Clock
 from bench.systems.granite.checkpoint import Checkpoint
@@ -83,8 +84,9 @@ class StockTarget(AudioPromptTarget):
             last, steps = pooled(last, speech.flatten(), starts_of(counts), counts)
             counts = np.minimum(-(-self._frames[clips] // POOL), steps)
             last = last[ranges(starts_of(steps), counts)]
-        path, entropies = best_path(self._network.heads[head].in_chunks(last))
-        return drafts(path.cpu().numpy(), entropies.cpu().numpy(), counts, head, self.tokenizer)
+        layer = self._network.heads[head]
+        columns = best_path(layer.in_chunks(last), self.config.decoding.needs_frames)
+        return drafts(Download(*columns).wait(), counts, head, layer.labels, self.tokenizer)
 
     def requests(self, encoded: Encoded, members: list[int]) -> list[Request]:
         clips = [encoded.clips[member] for member in members]

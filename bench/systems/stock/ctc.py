@@ -13,7 +13,7 @@ from transformers import AutoModelForCTC
 
 from bench.config.choices import EngineName, Method
 from bench.config.run import RunConfig
-from bench.decoding.ctc import best_path, peaks
+from bench.decoding.ctc import WORD_MARKS, Alphabet, best_path, frames_of, peaks, piece_of
 from bench.engine.packing import Download, one_behind, starts_of
 from bench.errors import UserError
 from bench.layers.mel import lengthen
@@ -28,7 +28,6 @@ from bench.systems.stock.extractor import Extractor
 # After their unpadded convolutions, these keep padding out wherever the attention mask says.
 MASKED = ("wav2vec2", "hubert", "wavlm", "unispeech", "unispeech-sat")
 WITHOUT_LM = "greedy, no LM"
-WORD_MARKS = "▁Ġ"  # what subword vocabularies write for a space
 
 
 @dataclass
@@ -139,24 +138,29 @@ class CTC(EncoderSystem):
         blank = self.tokenizer.pad_token_id
         return self.tokenizer.decode([blank if label in self.unspoken else label for label in path]).strip()
 
+    def _piece(self, label: int) -> str:
+        return "" if label in self.unspoken else piece_of(self.tokenizer, label)
+
     def warm_up(self, waves: list[np.ndarray], config: RunConfig) -> None:
-        best_path([self.logits(waves, config)[0]])
+        best_path([self.logits(waves, config)[0]], config.decoding.needs_frames)
 
     @torch.inference_mode()
     def transcribe(
         self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock
     ) -> Iterator[tuple[int, Transcript]]:
-        def start(clips: list[int]) -> tuple[list[int], np.ndarray, Download]:
+        def start(clips: list[int]) -> tuple[list[int], np.ndarray, Alphabet, Download]:
             logits, counts = self.logits([lengthen(waves[clip], self.min_samples) for clip in clips], config)
-            return clips, counts, Download(*best_path([logits]))
+            alphabet = Alphabet(size=logits.shape[1], blank=self.tokenizer.pad_token_id, piece=self._piece)
+            return clips, counts, alphabet, Download(*best_path([logits], config.decoding.needs_frames))
 
         clock.enter("encode")
-        for clips, counts, download in one_behind(map(start, self.batches(waves, config))):
-            path, entropies = download.wait()
+        for clips, counts, alphabet, download in one_behind(map(start, self.batches(waves, config))):
+            path, entropies, *_ = columns = download.wait()
             paths = np.split(path, starts_of(counts)[1:])
-            for clip, labels, entropy in zip(clips, paths, peaks(entropies, counts), strict=True):
+            evidence = zip(peaks(entropies, counts), frames_of(columns, counts, alphabet), strict=True)
+            for clip, labels, (entropy, frames) in zip(clips, paths, evidence, strict=True):
                 text = self.spell(labels.tolist())
-                yield clip, Transcript(text, Route.ctc, ctc_text=text, entropy=entropy)
+                yield clip, Transcript(text, Route.ctc, ctc_text=text, entropy=entropy, frames=frames)
 
     @torch.inference_mode()
     def reference(self, wave: np.ndarray, config: RunConfig) -> Transcript:
