@@ -30,14 +30,16 @@ class _Chunk(NamedTuple):
 
 
 class PackedTarget(Target):
-    """`call` supplies what the processor decides: the prompt, where a long clip is cut, and the text of tokens."""
+    """`call` supplies what the processor decides: where a long clip is cut, and the text of tokens."""
 
-    def __init__(self, network: PackedCanary, call: CanaryCall, ops: Ops, waves: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self, network: PackedCanary, call: CanaryCall, prompt: list[int], ops: Ops, waves: Sequence[np.ndarray]
+    ) -> None:
         super().__init__(waves, call.processor.tokenizer, plan_for(call.config, call.end_tokens))
         self._network = network
         self._call = call
         self._ops = ops
-        self._prompt = call.inputs([np.zeros(call.min_samples, np.float32)])["decoder_input_ids"][0].tolist()
+        self._prompt = prompt
         self._batch_frames = BATCH_FRAMES[call.model.device.type]
         self._chunks = [call.chunks(lengthen(wave, call.min_samples)) for wave in waves]
         self._frames = [network.encoder.frame_counts(np.array(list(map(len, chunks)))) for chunks in self._chunks]

@@ -59,6 +59,10 @@ class CanaryCall(StockCall):
             inputs["decoder_input_ids"] = F.pad(inputs["decoder_input_ids"], (1, 0), value=start)
         return inputs
 
+    def prompt(self) -> list[int]:
+        """The decoder's first tokens, which are the same for every clip."""
+        return self.inputs([np.zeros(self.min_samples, np.float32)])["decoder_input_ids"][0].tolist()
+
     def token_limit(self, samples: int) -> int:
         return min(super().token_limit(samples), self.room)
 

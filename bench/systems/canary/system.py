@@ -38,6 +38,7 @@ class Canary(CalledSystem):
         super().__init__(source, device, dtype)
         self.packed: PackedCanary | None = None
         self._loaded_for = EngineName.packed
+        self._prompts: dict[tuple[str | None, bool], list[int]] = {}
 
     @classmethod
     def check(cls, source: Source, config: RunConfig) -> RunConfig:
@@ -55,7 +56,11 @@ class Canary(CalledSystem):
 
     def target(self, waves: Sequence[np.ndarray], config: RunConfig, ops: Ops) -> Target:
         self.packed = self.packed or PackedCanary(self.model, self.processor.feature_extractor)
-        return PackedTarget(self.packed, self.Call(self.source, self.model, self.processor, config), ops, waves)
+        call = self.Call(self.source, self.model, self.processor, config)
+        asked = call.language, call.punctuation
+        if asked not in self._prompts:
+            self._prompts[asked] = call.prompt()
+        return PackedTarget(self.packed, call, self._prompts[asked], ops, waves)
 
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
         if self.dtype != torch.float32 and config.engine != self._loaded_for:

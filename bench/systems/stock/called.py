@@ -38,3 +38,7 @@ class CalledSystem(DecoderSystem, Calling):
         if config.engine == EngineName.packed:
             return super().transcribe(waves, config, clock)
         return Calling.transcribe(self, waves, config, clock)
+
+    def release(self) -> None:
+        super().release()
+        Calling.release(self)

@@ -20,7 +20,7 @@ class Calling(System):
     """Loads `model`, `processor` and `tokenizer`. Its batches are the leaderboard's, and its reference is one clip."""
 
     Call: ClassVar[type[StockCall]]
-    _warmed: object = None  # the settings that are warmed up
+    _warm_call: RunConfig | None = None  # the settings that the stock call is warmed up for
 
     def __init__(self, source: Source, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(source, device, dtype)
@@ -50,9 +50,9 @@ class Calling(System):
         return stored_batches(range(len(waves)), config.batch_limit)
 
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
-        if self._warmed != config:
+        if self._warm_call != config:
             self.call(config.with_decoding(max_new_tokens=2))([min(waves, key=len)[:SAMPLE_RATE]])
-            self._warmed = config
+            self._warm_call = config
         return max(map(len, self.call_batches(waves, config)))
 
     def transcribe(
@@ -65,4 +65,4 @@ class Calling(System):
         return self.call(config)([wave])[0]
 
     def release(self) -> None:
-        self._warmed = None
+        self._warm_call = None
