@@ -24,6 +24,7 @@ class Route(StrEnum):
 
 
 ROUTES: tuple[str, ...] = tuple(route.value for route in Route)
+PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}  # of latency
 
 
 def is_miniature(model: str) -> bool:
@@ -115,11 +116,27 @@ class Row:
     cpwer: float | None = None
     aas_ms: float | None = None
     language: str | None = None  # as the model detected it
+    arrival_s: float | None = None  # as planned, from the first request of a server run
+    latency_s: float | None = None  # from its arrival to its text; offline runs have none
 
     @property
     def group(self) -> str | None:
         """What statistics resample it with."""
         return self.speaker or self.parent_id
+
+
+@dataclass
+class Latency:
+    """The `PERCENTILES` of some requests' latencies. One is None if it falls on requests that were never answered."""
+
+    rows: int
+    percentiles_s: dict[str, float | None]
+    intervals_s: dict[str, list[float | None]]  # 95%; an end is None if the rows do not bound it
+    too_few_rows: list[str]  # the percentiles that so few rows cannot estimate
+
+    def estimate_s(self, percentile: str) -> float | None:
+        """The percentile, if there are rows enough for it."""
+        return None if percentile in self.too_few_rows else self.percentiles_s[percentile]
 
 
 @dataclass(frozen=True)
@@ -202,3 +219,15 @@ class Run:
     keyword_recall: float | None = None  # percent of the references' `task.keywords` that were recognized
     keyword_precision: float | None = None  # percent of those in the transcripts that were said
     keyword_counts: dict[str, int] | None = None  # said, heard, correct
+    latency_s: dict[str, float | None] | None = None  # repeats the percentiles of `latency` for other readers
+    latency: Latency | None = None  # of the median repeat
+    route_latency: dict[str, Latency] = field(default_factory=dict)
+    repeat_latency_s: list[dict[str, float | None]] = field(default_factory=list)  # each repeat's percentiles
+    answered_rate: float | None = None  # requests a second, in a server run
+    busy_share: float | None = None  # of a server run's length, with any request in flight
+    overloaded: bool = False  # its queue kept growing
+
+    @property
+    def offline(self) -> bool:
+        """Whether its RTFx is a throughput. In other scenarios it counts the busy time of a system that waits."""
+        return self.latency is None

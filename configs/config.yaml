@@ -6,5 +6,6 @@ defaults:
   - optional published: null
   - decoding: auto
   - task: asr
+  - scenario: offline
   - _self_
   - experiment: null

@@ -5,7 +5,7 @@ from dataclasses import asdict, fields
 from operator import attrgetter
 from typing import Any
 
-from bench.config.choices import Method
+from bench.config.choices import Method, Scenario
 from bench.config.run import DecodingConfig, RunConfig
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
@@ -28,6 +28,8 @@ RANGES = {
     "model.max_clip_s": (1, 3600),
     "task.tokens_per_s": (1, 200),
     "task.segments": (1, 100),
+    "scenario.rate": (0.001, 1_000_000),
+    "scenario.arrival_seed": (0, 2**32 - 1),
     "max_eval_samples": (1, math.inf),
     "seed": (0, 2**32 - 1),
     "repeats": (1, 100),
@@ -44,6 +46,8 @@ def check_values(config: RunConfig) -> None:
         if (value := attrgetter(key)(config)) is not None and not least <= value <= most:
             upper = f" and at most {most}" if most < math.inf else ""
             raise UserError(f"{key}={value} must be at least {least}{upper}")
+    if config.scenario.name == Scenario.server and config.scenario.rate is None:
+        raise UserError("scenario=server needs scenario.rate, in requests a second")
     if config.model.url == "":  # as from a shell variable that is not set
         raise UserError("model.url is empty")
     if config.model.key_env is not None and not config.model.url:

@@ -38,6 +38,14 @@ class Task(StrEnum):
     translation = "translation"
 
 
+class Scenario(StrEnum):
+    """How clips arrive. The names are MLPerf's."""
+
+    offline = "offline"  # all at once
+    single = "single"  # each when the one before is answered
+    server = "server"  # at random times, at a mean rate
+
+
 class EngineName(StrEnum):
     """Our own engine, or the leaderboard's way with stock transformers."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bench.config.choices import DraftHead, Dtype, EngineName, Fallback, Method, Sample, Task
+from bench.config.choices import DraftHead, Dtype, EngineName, Fallback, Method, Sample, Scenario, Task
 from bench.config.dataset import DatasetConfig
 
 PLAIN_INSTRUCTION = "can you transcribe the speech into a written format?"
@@ -74,6 +74,15 @@ class TaskConfig:
 
 
 @dataclass
+class ScenarioConfig:
+    """How clips arrive. Once resolved, the keys that the scenario ignores are None."""
+
+    name: Scenario = Scenario.offline
+    rate: float | None = None  # requests a second
+    arrival_seed: int | None = None  # by default `seed`
+
+
+@dataclass
 class RunConfig:
     """All that one job is told."""
 
@@ -81,6 +90,7 @@ class RunConfig:
     dataset: DatasetConfig = field(default_factory=DatasetConfig)
     decoding: DecodingConfig = field(default_factory=DecodingConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
+    scenario: ScenarioConfig = field(default_factory=ScenarioConfig)
     engine: EngineName = EngineName.packed
     batch_size: int | str = "auto"
     device: str = "auto"
@@ -109,6 +119,11 @@ class RunConfig:
     def batch_limit(self) -> int | None:
         """The most clips in any pass, or None if the engine decides."""
         return None if self.batch_size == "auto" else int(self.batch_size)
+
+    @property
+    def offline(self) -> bool:
+        """Whether the run measures throughput, and not latency."""
+        return self.scenario.name == Scenario.offline
 
     @property
     def model_may_change(self) -> bool:

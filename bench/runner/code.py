@@ -23,7 +23,7 @@ DECODE_LIBRARIES = ("torch", "triton", "transformers", "tokenizers", "peft", "nu
 # The clock and the reading of audio, with all that they import.
 RUNNER_ROOTS = ("bench.runner.timing", "bench.data.clips", "bench.data.audio", "bench.data.pauses")
 # These count without their imports, which reach other families and the scorer.
-RUNNER_LEAVES = ("bench.runner.models", "bench.runner.decode", "bench.runner.windows", "bench.runner.pieces")
+RUNNER_LEAVES = tuple(f"bench.runner.{name}" for name in ("models", "decode", "scenarios", "windows", "pieces"))
 # Values that all layers share. Only the definitions that are imported from them count.
 SHARED_VALUES = ("bench.records", "bench.config.", "bench.text")
 # Beside bench/scoring/, what turns stored transcripts into a run or a trace.

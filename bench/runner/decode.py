@@ -3,10 +3,13 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
+from bench.config.choices import Scenario
 from bench.config.run import RunConfig
 from bench.data.clips import Clip
+from bench.records import SAMPLE_RATE
 from bench.runner.pieces import Piece, failure_of
-from bench.runner.timing import Advance, Timer
+from bench.runner.scenarios import MOST_SERVER_HOURS, check_server_audio, planned_arrivals
+from bench.runner.timing import Advance, Schedule, Timer
 from bench.runner.windows import in_windows
 from bench.store.decodes import DecodedClip, Window
 from bench.systems.base import System
@@ -17,8 +20,11 @@ def decode_windows(
 ) -> Iterator[Window]:
     """Each window as soon as it is decoded. `keys` has the key for each clip's index."""
     timer = Timer(system, config)
+    is_server = config.scenario.name == Scenario.server
     since = time.perf_counter()
-    for together in in_windows(clips, system.window_s(config), config):
+    for together in in_windows(clips, MOST_SERVER_HOURS * 3600 if is_server else system.window_s(config), config):
+        if is_server:
+            check_server_audio(len(clip.audio) / SAMPLE_RATE for clip in together)
         read_s = time.perf_counter() - since
         window = _decode(timer, together, keys, advance)
         window.untimed_s["read"] = read_s
@@ -28,10 +34,14 @@ def decode_windows(
 
 def _decode(timer: Timer, clips: list[Clip], keys: Sequence[str], advance: Advance) -> Window:
     waves = [clip.audio for clip in clips]
-    repeats = [timer.decode(waves, advance) for _ in range(timer.config.repeats)]
+    schedule = _schedule(clips, timer.config)
+    repeats = [timer.decode(waves, advance, schedule=schedule) for _ in range(timer.config.repeats)]
     decoded = [
         _decoded(clip, keys[clip.index], [timed.pieces[at] for timed in repeats]) for at, clip in enumerate(clips)
     ]
+    for at in repeats[0].latency_s:
+        decoded[at].latency_s = [timed.latency_s[at] for timed in repeats]
+        decoded[at].arrival_s = schedule.planned_s[at] if schedule and schedule.planned_s else None
     return Window(
         clips=decoded,
         repeats=[timed.stage_s for timed in repeats],
@@ -42,6 +52,14 @@ def _decode(timer: Timer, clips: list[Clip], keys: Sequence[str], advance: Advan
         waited_s=sum(timed.waited_s for timed in repeats),
         notes=timer.notes,
     )
+
+
+def _schedule(clips: list[Clip], config: RunConfig) -> Schedule | None:
+    """A clip that cannot be read is never sent."""
+    if config.scenario.name != Scenario.server:
+        return None if config.offline else Schedule()
+    sent = [at for at, clip in enumerate(clips) if len(clip.audio)]
+    return Schedule(dict(zip(sent, planned_arrivals(len(sent), config.scenario).tolist(), strict=True)))
 
 
 def _decoded(clip: Clip, key: str, repeats: list[list[Piece]]) -> DecodedClip:

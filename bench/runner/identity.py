@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from bench import __version__
-from bench.config.choices import EngineName
+from bench.config.choices import EngineName, Scenario
 from bench.config.overrides import NOT_SETTINGS, changed, literal, plain, scrubbed
 from bench.config.run import RunConfig
 from bench.data.entries import Utterance
@@ -49,8 +49,9 @@ def decode_name(job: Job, rows: Rows) -> str:
 
 
 def neighbours_matter(config: RunConfig) -> bool:
-    """Whether a row's text depends on the rows beside it, as it does in the leaderboard's padded batches."""
-    return config.engine == EngineName.transformers and config.batch_limit != 1
+    """Whether other rows change a row's text, as in the leaderboard's padded batches, or its latency, as in a queue."""
+    padded = config.engine == EngineName.transformers and config.batch_limit != 1
+    return padded or config.scenario.name == Scenario.server
 
 
 def _system(model: Model) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from bench.config.choices import Sample, Task
+from bench.config.choices import Sample, Scenario, Task
 from bench.config.dataset import DatasetConfig
 from bench.config.run import RunConfig
 from bench.data.corpus import Corpus, Selection
 from bench.errors import UserError
 from bench.runner.models import Model
+from bench.runner.scenarios import check_server_audio
 from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, default_version, shared_scorer
 from bench.systems.source import Source, find_model
@@ -81,6 +82,10 @@ def plan_sweep(configs: Iterable[RunConfig]) -> Plan:
 
     Any mistake raises `UserError`, except that a suite goes on without a set as long as it has another.
     """
+    configs = list(configs)
+    scenarios = [config.scenario for config in configs]
+    if any(scenario.rate for scenario in scenarios) and all(scenario.name != Scenario.server for scenario in scenarios):
+        raise UserError("scenario.rate needs scenario=server")
     planner = _Planner()
     distinct = {repr(model.config): model for model in map(planner.model, configs)}
     _label_namesakes(list(distinct.values()))
@@ -95,6 +100,8 @@ def plan_sweep(configs: Iterable[RunConfig]) -> Plan:
             raise found
     if plan.unavailable and not plan.jobs:
         raise plan.unavailable[0].error
+    for job in {job.rows_key: job for job in plan.jobs if job.config.scenario.name == Scenario.server}.values():
+        check_server_audio(utterance.duration_s for utterance in job.select().utterances)
     weights = _first_places(job.model.weights_key for job in plan.jobs)
     rows = _first_places(job.rows_key for job in plan.jobs)
     plan.jobs.sort(key=lambda job: (weights[job.model.weights_key], rows[job.rows_key]))

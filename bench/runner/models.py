@@ -11,6 +11,7 @@ from bench.config.run import DecodingConfig, RunConfig, TaskConfig
 from bench.errors import UserError
 from bench.paths import BUNDLED
 from bench.runner.code import unread_keys
+from bench.runner.scenarios import with_scenario_resolved, without_padded_batches
 from bench.runtime.devices import device_of, dtype_of
 from bench.runtime.memory import keep_freed_host_memory
 from bench.runtime.weights import narrow_block_linears
@@ -42,7 +43,7 @@ class Model:
         family = family_of(source, config.model.family or (SERVED if config.model.url else None))
         ignored = _ignored_keys(family, config)
         unset: dict[str, Any] = {key: UNSET[key] for key in ignored}
-        config = replace(config, **unset)
+        config = without_padded_batches(with_scenario_resolved(replace(config, **unset)))
         device = device_of(config.device)
         dtype = config.dtype if "dtype" in ignored else dtype_of(config.dtype, device)
         config = replace(config, device=str(device), dtype=dtype, batch_size=config.batch_limit or "auto")

@@ -40,7 +40,9 @@ def waiting_lock(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str, durations_s: Sequence[float | None], shown: bool = True) -> Iterator[Advance]:
+def progress_bar(
+    title: str, durations_s: Sequence[float | None], shown: bool = True, with_rtfx: bool = True
+) -> Iterator[Advance]:
     """A bar over seconds of audio if all are known, else over rows. Its RTFx is by the wall clock, with reading."""
     if QUIET.get():
         yield lambda *_: None
@@ -52,7 +54,7 @@ def progress_bar(title: str, durations_s: Sequence[float | None], shown: bool = 
         TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=2)),
         BarColumn(None, table_column=Column(ratio=1)),
         TaskProgressColumn(),
-        TextColumn("RTFx {task.fields[rtfx]:.0f}"),
+        TextColumn("RTFx {task.fields[rtfx]:.0f}" if with_rtfx else ""),
         TimeRemainingColumn(),
         console=console,
         transient=True,
@@ -75,7 +77,8 @@ def progress_bar(title: str, durations_s: Sequence[float | None], shown: bool = 
             drawn = now
         if shown and bar.disable and done and now - logged > LOG_EVERY_S:
             left_s = max(0, total - done) * (now - began) / done
-            say(f"  {min(1, done / total):.0%}, RTFx {audio_s / (now - began):.0f}, {left_s:.0f} s left")
+            speed = f" RTFx {audio_s / (now - began):.0f}," if with_rtfx else ""
+            say(f"  {min(1, done / total):.0%},{speed} {left_s:.0f} s left")
             logged = now
 
     with bar:

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench.config.choices import Task
+from bench.config.choices import Scenario, Task
 from bench.data.corpus import Selection
 from bench.data.entries import Utterance
 from bench.records import ROUTES, SAMPLE_RATE, Row, Run, Signature, Word
@@ -15,6 +15,7 @@ from bench.runner.pieces import Piece, joined, tagged_words
 from bench.runner.plausibility import check_decoded
 from bench.runner.reuse import Decoded
 from bench.scoring.keywords import keyword_counts
+from bench.scoring.latency import row_latency, row_load
 from bench.scoring.manifest_scores import rows_interval
 from bench.scoring.ratio import Ratio
 from bench.scoring.sessions import row_notes, scored_pairs
@@ -28,8 +29,12 @@ from bench.text import counted, without_secrets
 
 BUSY = 0.1  # the share of the timed part spent waiting for a core, above which a run is contended
 SERVED_NOTE = (
-    "RTFx is by the client's clock, from waveforms to text: it includes the upload, the network, "
+    "{} is by the client's clock, from waveforms to text: it includes the upload, the network, "
     "the server's queue and any waits for retries."
+)
+OVERLOADED_NOTE = (
+    "Overloaded: requests came faster than they were answered, so the queue kept growing, "
+    "and a longer run would have higher latencies still."
 )
 TASK_METRICS = {Task.speakers: {"wder": wder, "cpwer": cpwer}, Task.timestamps: {"aas_ms": word_shift_ms}}
 
@@ -43,7 +48,8 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
     words = [tagged_words(pieces_of(clip), config.task.name) for clip in decoded.clips]
     rows = list(map(manifest_row, selection.utterances, decoded.clips, words))
     implausible = check_decoded(selection.utterances, decoded.clips, rows, allowed=config.allow_implausible)
-    _share_times(rows, decoded, median)
+    rows = _with_latencies(rows, decoded, median)
+    _share_times(rows, decoded, median, by_latency=config.scenario.name == Scenario.single)
     counts = count_errors(job, rows)
     total = sum(counts, Counts())
     audio_s = sum(row.duration or 0 for row in rows)
@@ -93,6 +99,7 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         rules=_stored_rules(job),
     )
     _add_keywords(run, job, rows)
+    _add_latency(run, rows, decoded)
     _add_workers(run, windows, median)
     _add_task_metrics(run, job, rows, selection.utterances, words)
     write_manifest(folder / run.manifest, rows)
@@ -154,14 +161,43 @@ def is_contended(windows: Sequence[Window]) -> bool:
     return sum(window.waited_s for window in windows) > BUSY * timed_s
 
 
-def _share_times(rows: Sequence[Row], decoded: Decoded, repeat: int) -> None:
-    """Clips are decoded together, so each gets an equal share of its window's time, as on the leaderboard."""
+def _with_latencies(rows: Sequence[Row], decoded: Decoded, repeat: int) -> list[Row]:
+    return [
+        replace(row, arrival_s=clip.arrival_s, latency_s=clip.latency_s[repeat]) if clip.latency_s else row
+        for row, clip in zip(rows, decoded.clips, strict=True)
+    ]
+
+
+def _share_times(rows: Sequence[Row], decoded: Decoded, repeat: int, by_latency: bool) -> None:
+    """Clips that are decoded together get equal shares of their window's time, as on the leaderboard."""
     row_of = {clip.key: row for clip, row in zip(decoded.clips, rows, strict=True)}
     for window in decoded.windows:
         timed = [clip for clip in window.clips if not clip.failure] or window.clips  # failing takes time too
         time_s = sum(window.repeats[repeat].values())
-        for clip in timed:
-            row_of[clip.key].time = time_s / len(timed)
+        shares = [clip.latency_s[repeat] if by_latency and clip.latency_s else 1.0 for clip in timed]
+        total = sum(shares)
+        for clip, share in zip(timed, shares, strict=True):
+            row_of[clip.key].time = time_s * share / total
+
+
+def _add_latency(run: Run, rows: Sequence[Row], decoded: Decoded) -> None:
+    if load := row_load(rows):
+        run.answered_rate = round(load.answered_rate, 4)
+        run.busy_share = round(min(1.0, run.time_s / load.span_s), 4)
+        run.overloaded = load.overloaded
+    run.latency = row_latency(rows, run.overloaded)
+    if run.latency is None:
+        return
+    run.latency_s = run.latency.percentiles_s
+    for route in run.routes:
+        if latency := row_latency([row for row in rows if row.route == route], run.overloaded):
+            run.route_latency[route] = latency
+    repeats = (row_latency(_with_latencies(rows, decoded, repeat)) for repeat in range(len(run.repeat_time_s)))
+    run.repeat_latency_s = [latency.percentiles_s for latency in repeats if latency]
+    if run.overloaded:
+        run.notes.append(OVERLOADED_NOTE)
+    if run.unanswered_rows:
+        run.notes.append("A request that failed counts as slower than all that were answered.")
 
 
 def _route_counts(rows: Sequence[Row]) -> dict[str, int]:
@@ -189,8 +225,8 @@ def _add_keywords(run: Run, job: Job, rows: Sequence[Row]) -> None:
 
 def _add_workers(run: Run, windows: Sequence[Window], repeat: int) -> None:
     by_worker = added_seconds({str(window.worker): sum(window.repeats[repeat].values())} for window in windows)
-    if len(by_worker) > 1:
-        run.workers = len(by_worker)
+    run.workers = len(by_worker)
+    if run.workers > 1 and run.offline:
         run.total_rtfx = round(run.audio_s / max(by_worker.values()), 4)
         run.notes.append(f"RTFx is per device; the {run.workers} workers together made {run.total_rtfx:.0f}.")
 
@@ -209,17 +245,19 @@ def _add_task_metrics(
 
 
 def _notes(job: Job, decoded: Decoded, rows: Sequence[Row]) -> list[str]:
+    offline = job.config.offline
     notes = list(dict.fromkeys(note for window in decoded.windows for note in window.notes))
     if job.config.model.url:
-        notes.append(SERVED_NOTE)
+        notes.append(SERVED_NOTE.format("RTFx" if offline else "Latency"))
     for unanswered, kind in ((False, "unreadable or empty"), (True, "unanswered")):
         pairs = zip(rows, decoded.clips, strict=True)
         if failed := [row for row, clip in pairs if clip.failure and clip.unanswered == unanswered]:
             first = f"{failed[0].audio_filepath}: {failed[0].failure}"
             notes.append(f"{len(failed)} {kind} clips count as deletions; the first is {first}")
     if is_contended(decoded.windows):
-        notes.append("Other work kept this run waiting for the CPU, so its RTFx is too low: rerun=true measures again.")
-    if decoded.left_out or decoded.untimed:
+        effect = "RTFx is too low" if offline else "latency is too high"
+        notes.append(f"Other work kept this run waiting for the CPU, so its {effect}: rerun=true measures again.")
+    if offline and (decoded.left_out or decoded.untimed):
         notes.append(
             f"RTFx is an estimate: it was measured with {counted(decoded.left_out, 'row')} that this run lacks, and "
             f"without {decoded.untimed:,} that it has. rerun=true measures exactly these rows."

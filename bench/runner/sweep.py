@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from bench.config.choices import EngineName, Method, Task
+from bench.config.choices import EngineName, Method, Scenario, Task
 from bench.config.overrides import changed
 from bench.config.run import RunConfig
 from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Run, Signature
+from bench.records import PERCENTILES, Run, Signature
 from bench.runner.decode import decode_windows
 from bench.runner.identity import (
     command_line,
@@ -154,9 +154,8 @@ class Sweep:
             for failed in (_failure_folder(job.config), _failure_folder(job.config, any_device=True)):
                 shutil.rmtree(failed, ignore_errors=True)
             mark_asked(folder)
-            rtfx = f"about {run.rtfx:.1f}" if run.time_estimated else f"{run.rtfx:.1f}"
             reused = f" ({origin}; rerun=true measures again)" if origin else ""
-            say(f"{title}: {run.metric} {run.wer:.2f}%, RTFx {rtfx}{reused}")
+            say(f"{title}: {run.metric} {run.wer:.2f}%, {_speed_line(run)}{reused}")
             if run.keyword_counts:
                 say(f"  {_keyword_line(run)}")
             say(f"  {self.rows(job).selection.account.with_failed(run.failed_rows)}")
@@ -164,6 +163,8 @@ class Sweep:
 
     def _make_run(self, job: Job, title: str) -> tuple[Path, str | None]:
         """The run's folder, and where its figures come from if nothing was decoded."""
+        if self.workers.count > 1 and job.config.scenario.name == Scenario.server:
+            raise UserError("scenario=server measures one queue in front of one device: run it without torchrun")
         with self._together():
             folder, signature = self.locate(job)
         if len(set(self.workers.exchange(folder.name))) > 1:
@@ -248,7 +249,7 @@ class Sweep:
         reset_peak(system.device)
         shown_s = [durations_s[index] for index in indices] * job.config.repeats
         try:
-            with progress_bar(title, shown_s, shown=self.workers.leads) as advance:
+            with progress_bar(title, shown_s, shown=self.workers.leads, with_rtfx=job.config.offline) as advance:
                 for window in decode_windows(system, job.config, rows.clips(indices), rows.keys, advance):
                     window.untimed_s["load"] = self._load_s
                     self._load_s = 0.0
@@ -268,6 +269,18 @@ class Sweep:
             raise
         if reasons := list(filter(None, self.workers.exchange(""))):
             raise UserError(f"another worker failed: {reasons[0]}")
+
+
+def _speed_line(run: Run) -> str:
+    if run.latency is None:
+        return f"RTFx about {run.rtfx:.1f}" if run.time_estimated else f"RTFx {run.rtfx:.1f}"
+    estimates_s = {name: run.latency.estimate_s(name) for name in PERCENTILES}
+    parts = [f"{name} {latency_s:.3g} s" for name, latency_s in estimates_s.items() if latency_s is not None]
+    if run.latency.too_few_rows:
+        parts.append(f"too few rows for {', '.join(run.latency.too_few_rows)}")
+    if run.overloaded:
+        parts.append("OVERLOADED")
+    return f"latency: {', '.join(parts) or 'most requests failed'}"
 
 
 def _keyword_line(run: Run) -> str:
@@ -358,6 +371,9 @@ def _described(model: Model, dataset: str) -> str:
         parts.append(f"{config.engine} engine")
     if config.task.name != Task.asr:
         parts.append(config.task.name)
+    if not config.offline:
+        rate = config.scenario.rate
+        parts.append(f"server at {rate:g}/s" if rate else config.scenario.name)
     return without_secrets(" ".join(parts))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from bench.config.choices import EngineName, Task
-from bench.config.run import RunConfig
+from bench.config.run import RunConfig, ScenarioConfig
 from bench.data.arrays import Samples
 from bench.data.audio import Source as Recording
 from bench.data.clips import Clip, Request, decode_ahead, decode_clip
@@ -65,8 +65,8 @@ class Transcriber:
         With `timed`, a model that cannot give times is refused before it loads. One that is `lasting` makes room
         for ordinary batches in its first call.
         """
-        self._config = config
-        self._timing = timing
+        self._config = replace(config, scenario=ScenarioConfig())  # a tuning's settings may name one
+        self._timing = timing and replace(timing, scenario=ScenarioConfig())
         self._lasting = lasting
         self._models: dict[bool, list[Model]] = {}  # of each pass, without word times and with them
         self._timers: dict[bool, list[Timer]] = {}

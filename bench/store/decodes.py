@@ -32,6 +32,8 @@ class DecodedClip:
     pieces: list[tuple[int, int, Transcript]]  # with the first sample and the one past the last
     failure: str | None = None  # why the audio could not be read, or the system had no answer
     unanswered: bool = False  # the failure is the system's
+    arrival_s: float | None = None  # as planned, in a server run
+    latency_s: list[float] | None = None  # in each repeat; None in an offline run, or if the clip was never sent
 
 
 @dataclass

@@ -18,7 +18,7 @@ SUFFIXES = (".jsonl", ".jsonl.gz")
 _KEYS = tuple(field.name for field in fields(Row))
 _KNOWN_KEYS = frozenset(_KEYS)
 _LEADERBOARD_KEYS = ("audio_filepath", "duration", "time", "text", "pred_text")
-_TASK_METRICS = ("wder", "cpwer", "aas_ms")
+_OPTIONAL_AMOUNTS = ("wder", "cpwer", "aas_ms", "arrival_s", "latency_s")
 _NAME = re.compile(r"MODEL_(.+?)_DATASET_(.+)")
 # A file name has a hyphen for the slash of a model's id. It can be put back only after a known owner.
 _OWNER = re.compile(
@@ -106,7 +106,7 @@ def _row(stored: Any, position: int) -> Row:
     stored["audio_filepath"] = f"sample_{position}" if name in (None, "") else str(name)
     stored["duration"] = _amount(stored.get("duration"), "duration")
     stored["time"] = _amount(stored.get("time"), "time")
-    for key in _TASK_METRICS:
+    for key in _OPTIONAL_AMOUNTS:
         if key in stored:
             stored[key] = _amount(stored[key], key)
     row = Row(**stored)

@@ -17,6 +17,7 @@ from bench.data.pauses import cut_at_pauses
 from bench.errors import UserError
 from bench.evidence import Draft, Frames
 from bench.records import SAMPLE_RATE, Transcript
+from bench.runtime.arrivals import Arrivals
 from bench.runtime.clock import Clock
 from bench.systems.source import Source
 
@@ -145,6 +146,14 @@ class System(ABC):
         self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock
     ) -> Iterator[tuple[int, Transcript]]:
         """Each clip's position and transcript, in any order. `clock.enter` names the stages."""
+
+    def transcribe_arrivals(
+        self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock, arrivals: Arrivals
+    ) -> Iterator[tuple[int, Transcript]]:
+        """As `transcribe`, but no clip is begun before `arrivals` gives it. This one batches whatever has queued."""
+        while clips := arrivals.take():
+            for at, transcript in self.transcribe([waves[clip] for clip in clips], config, clock):
+                yield clips[at], transcript
 
     def reference(self, wave: np.ndarray, config: RunConfig) -> Transcript:
         """What stock transformers makes of this clip alone, by none of the code that `transcribe` runs."""

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import threading
 from pathlib import Path
 
 import pytest
@@ -175,3 +176,28 @@ def test_compare_pairs_each_server_with_itself_or_with_its_successor(draftbench,
     assert draftbench("compare", "old", "new", "--wer-only").status == 1
     moved = draftbench("compare", "first", "second")
     assert moved.status == 0 and "RTFx is not compared" in moved.out
+
+
+def test_a_server_run_sends_each_request_when_it_is_due(draftbench, server, job):
+    everyone = threading.Barrier(len(SIZES), timeout=60)  # nobody is answered until all have been sent
+
+    def fault(request, _):
+        everyone.wait()
+        return Answer(400) if len(request.wave) == BAD else None
+
+    server.fault = fault
+    assert draftbench(*job, "scenario=server", "scenario.rate=200").status == 0
+    ((run, rows),) = stored_runs()
+    assert [row.pred_text for row in rows] == [text * (text != f"n{BAD}") for text in TEXTS]
+    assert all(row.arrival_s + row.latency_s >= max(row.arrival_s for row in rows) for row in rows)
+    assert run.latency_s["p50"] and run.latency_s["p99"] is None
+    assert_adds_up(run, rows)
+
+
+def test_single_sends_one_request_at_a_time(draftbench, server, job):
+    server.delay_s = 0.01
+    assert draftbench(*job, "scenario=single").status == 0
+    ((_, rows),) = stored_runs()
+    assert server.most_in_flight == 1 and all(row.latency_s >= 0.01 for row in rows)
+    server.fault = lambda *_: Answer(401)
+    assert "it needs a key" in draftbench(*job, "scenario=server", "scenario.rate=200").err

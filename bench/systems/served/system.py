@@ -1,15 +1,19 @@
 """The family of every model that `model.url` names."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from multiprocessing.pool import ThreadPool
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
-from bench.config.choices import Method
+from bench.config.choices import Method, Scenario
 from bench.config.run import DecodingConfig, RunConfig, TaskConfig
 from bench.errors import UserError
 from bench.records import Transcript
+from bench.runtime.arrivals import Arrivals
 from bench.runtime.clock import Clock
 from bench.systems.base import HOUR_S, System
 from bench.systems.languages import AUTO, shortest_code
@@ -53,7 +57,9 @@ class Served(System):
             raise UserError("a served model has only task=asr, with no options but task.keywords")
         if (config.batch_limit or 0) > MOST_CONCURRENCY:
             raise UserError(f"batch_size is a served model's requests in flight, and at most {MOST_CONCURRENCY}")
-        return replace(config, batch_size=config.batch_limit or CONCURRENCY)
+        # Requests that queue on this side would measure the client's limit, and not the server's.
+        concurrency = MOST_CONCURRENCY if config.scenario.name == Scenario.server else CONCURRENCY
+        return replace(config, batch_size=config.batch_limit or concurrency)
 
     @classmethod
     def fetch(cls, source: Source, config: RunConfig) -> None:
@@ -73,20 +79,35 @@ class Served(System):
     def transcribe(
         self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock
     ) -> Iterator[tuple[int, Transcript]]:
-        in_flight = self.prepare(waves, config)
+        clock.enter("request")
+        with self._sending(self.prepare(waves, config)) as (pool, client):
+            yield from pool.imap_unordered(partial(_request, client, waves), range(len(waves)))
+
+    def transcribe_arrivals(
+        self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock, arrivals: Arrivals
+    ) -> Iterator[tuple[int, Transcript]]:
+        """Each request leaves when it arrives, whatever others are still waiting for."""
+        answers: SimpleQueue[tuple[int, Transcript] | BaseException] = SimpleQueue()
+        with self._sending(self.prepare(waves, config)) as (pool, client):
+            while arrivals.pending:
+                for clip in arrivals.take():
+                    pool.apply_async(_request, (client, waves, clip), callback=answers.put, error_callback=answers.put)
+                clock.enter("request")
+                try:
+                    answer = answers.get(timeout=arrivals.due_in_s)
+                except Empty:
+                    continue
+                if isinstance(answer, BaseException):
+                    raise answer
+                yield answer
+
+    @contextmanager
+    def _sending(self, threads: int) -> Iterator[tuple[ThreadPool, Client]]:
         client = self._client
         assert client
-
-        def request(at: int) -> tuple[int, Transcript]:
-            try:
-                return at, Transcript(client.transcribe(waves[at]), Method.served.value)
-            except ClipFailed as failure:
-                return at, Transcript("", Method.served.value, failure=str(failure))
-
-        clock.enter("request")
         try:
-            with ThreadPool(in_flight) as pool:  # unlike an executor's, its threads do not hold up Ctrl-C
-                yield from pool.imap_unordered(request, range(len(waves)))
+            with ThreadPool(threads) as pool:  # unlike an executor's, its threads do not hold up Ctrl-C
+                yield pool, client
         except BaseException:
             self.release()
             raise
@@ -97,6 +118,13 @@ class Served(System):
             self._client.close()
         self._client = None
         self.notes = []
+
+
+def _request(client: Client, waves: Sequence[np.ndarray], clip: int) -> tuple[int, Transcript]:
+    try:
+        return clip, Transcript(client.transcribe(waves[clip]), Method.served.value)
+    except ClipFailed as failure:
+        return clip, Transcript("", Method.served.value, failure=str(failure))
 
 
 def form_fields(config: RunConfig) -> dict[str, str]:
