@@ -37,6 +37,7 @@ class Cascade:
         self._target = target
         self._decoding = decoding
         self._open: dict[int, Transcript] = {}  # of the clips that the decoder has yet to finish
+        self._generator: Generator | None = None  # made when a clip first needs the decoder
         # No token can reach a threshold above 1, so none is scored; an infinite one asks for the scores anyway.
         self._verifies = decoding.method == Method.speculative and not 1 < self._confidence_threshold < math.inf
 
@@ -63,25 +64,37 @@ class Cascade:
 
     def decode(self, clock: Clock, drafts: Sequence[Draft] | None = None) -> Finished:
         """Each clip's transcript, as it finishes. `drafts` are a separate drafter's, one for each clip."""
-        clips = list(range(len(self._target.waves)))
+        yield from self.submit(list(range(len(self._target.waves))), clock, drafts)
+        while self._generator and self._generator.busy:
+            yield from self.step(clock)
+
+    def submit(self, clips: list[int], clock: Clock, drafts: Sequence[Draft] | None = None) -> Finished:
+        """Route and encode these clips, and queue them beside any that are being searched. Gives what finishes."""
         if drafts is not None:
-            self._open = dict(enumerate(map(self._routed, drafts)))
+            self._open.update(zip(clips, map(self._routed, drafts), strict=True))
             yield from self._finished_without_decoder(clips)
-            clips = list(self._open)
+            clips = [clip for clip in clips if clip in self._open]
         if not clips:
             return
         clock.enter("encode")
-        generator: Generator | None = None
         for encoded in self._target.encode(clips):
-            if requests := self._requests(encoded):
-                generator = generator or self._target.generator(self, clock)
-                generator.submit(requests)
+            requests = self._requests(encoded)
             yield from self._finished_without_decoder(encoded.clips)
-            while generator and generator.waiting > self._target.max_waiting:
-                yield from self._step(generator, clock)
+            if requests:
+                self._generator = self._generator or self._target.generator(self, clock)
+                self._generator.submit(requests)
+            while self._generator and self._generator.waiting > self._target.max_waiting:
+                yield from self.step(clock)
             clock.enter("encode")
-        while generator and generator.busy:
-            yield from self._step(generator, clock)
+
+    def step(self, clock: Clock) -> Finished:
+        """One pass of the decoder, if it has anything to do. Gives what finishes."""
+        if not (self._generator and self._generator.busy):
+            return
+        for generation in self._generator.step():
+            if self._close(generation):
+                yield generation.request.clip, self._open.pop(generation.request.clip)
+        self._generator.submit(self._target.follow_ups(clock))
 
     def token_scores(self, logits: Tensor, tokens: Tensor) -> Tensor:
         """The paper's rule for a model's own head, which writes as the model does; else the folded one."""
@@ -148,12 +161,6 @@ class Cascade:
             request.hint = tokens
         elif 0 < len(tokens) <= request.max_draft_tokens:
             request.draft = [*tokens, self._target.plan.end_token] if self._decoding.verify_end else tokens
-
-    def _step(self, generator: Generator, clock: Clock) -> Finished:
-        for generation in generator.step():
-            if self._close(generation):
-                yield generation.request.clip, self._open.pop(generation.request.clip)
-        generator.submit(self._target.follow_ups(clock))
 
     def _close(self, generation: Generation) -> bool:
         """Complete the clip's transcript, unless it needs a follow-up."""

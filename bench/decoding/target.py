@@ -35,6 +35,7 @@ def plan_for(config: RunConfig, end_tokens: int | Sequence[int], prefix: Sequenc
         beams=config.decoding.num_beams or 1,
         repetition_penalty=config.decoding.repetition_penalty or 1.0,
         lossless=config.decoding.method == Method.lossless,
+        awaited=not config.offline,
     )
 
 

@@ -22,6 +22,7 @@ class Plan:
     beams: int = 1
     repetition_penalty: float = 1.0
     lossless: bool = False  # the search checks many tokens of a request's hint in each step
+    awaited: bool = False  # latency counts, so no finished request is held back to overlap with a step
 
     @property
     def end_token(self) -> int:

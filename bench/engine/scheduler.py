@@ -75,13 +75,18 @@ class Scheduler:
         elif len(self._searching) > len(self._finished):
             self._clock.enter("search")
             step = self._passes.step(self._search.inputs())
-            yield from map(self._finish, self._finished)  # while the device works
+            yield from self._hand_over()  # while the device works
             self._finished = self._search.advance(*step.wait())
+            if self._plan.awaited:
+                yield from self._hand_over()
         elif self._finished:
-            yield from map(self._finish, self._finished)
-            self._finished = []
+            yield from self._hand_over()
         elif self._waiting:
             raise torch.OutOfMemoryError("the cache cannot hold one clip with its token limit")
+
+    def _hand_over(self) -> Iterator[Generation]:
+        finished, self._finished = self._finished, []
+        return map(self._finish, finished)
 
     def _admissible(self) -> int:
         count, free_slots = 0, self._cache.free

@@ -182,7 +182,7 @@ class Sweep:
         all_reused = decoded and decoded.reused == len(decoded.clips)
         return folder, "scored from stored transcripts" if all_reused else None
 
-    def decode(self, job: Job, progress: Path, title: str, keep_probabilities: bool = False) -> Decoded | None:
+    def decode(self, job: Job, progress: Path, title: str) -> Decoded | None:
         """The transcripts and times of the job's rows, for the leading worker; the others get None.
 
         Only rows that no stored measurement has are decoded. Their windows lie in `progress` until all are done.
@@ -203,8 +203,7 @@ class Sweep:
             measurement.results = job.config.results_path  # machines may mount it in different places
             with self._together():
                 for window in self._decode_shard(job, missing, title):
-                    if not keep_probabilities:
-                        _drop_probabilities(window)
+                    _drop_probabilities(window)
                     measurement.add(window)
             decoded = None
             with self._together():

@@ -15,6 +15,7 @@ from bench.engine.ops.choice import OpsChoice
 from bench.engine.ops.protocol import Ops
 from bench.errors import UserError
 from bench.records import Transcript
+from bench.runtime.arrivals import Arrivals
 from bench.runtime.clock import Clock
 from bench.systems.base import System
 from bench.systems.source import Source
@@ -76,6 +77,21 @@ class DecoderSystem(System):
     ) -> Iterator[tuple[int, Transcript]]:
         drafts = self.drafter.draft(waves, config, clock) if self.drafter else None
         yield from Cascade(self.target(waves, config, self.ops_choice.ops), config.decoding).decode(clock, drafts)
+
+    @torch.inference_mode()
+    def transcribe_arrivals(
+        self, waves: Sequence[np.ndarray], config: RunConfig, clock: Clock, arrivals: Arrivals
+    ) -> Iterator[tuple[int, Transcript]]:
+        """On the packed engine, new clips join between any two of the decoder's passes."""
+        if config.engine != EngineName.packed or config.task.segments > 1:
+            yield from super().transcribe_arrivals(waves, config, clock, arrivals)
+            return
+        cascade = Cascade(self.target(waves, config, self.ops_choice.ops), config.decoding)
+        while arrivals.pending:
+            if clips := arrivals.take():
+                drafts = self.drafter.draft([waves[clip] for clip in clips], config, clock) if self.drafter else None
+                yield from cascade.submit(clips, clock, drafts)
+            yield from cascade.step(clock)
 
     def release(self) -> None:
         self._warmed = None

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from bench.records import SAMPLE_RATE
+from bench.runner.pieces import joined
+from bench.runner.timing import Schedule, Timer
 from bench.systems import registry
 from tests.clips import read_clips, read_lines
+from tests.fake_time import FakeTime
 from tests.models import Loaded
 from tests.systems.cases import all_cases
 from tests.tiny import lacking
@@ -54,6 +57,18 @@ def test_so_does_a_clip_past_the_models_window(loaded, speech, name):
     long = np.resize(np.concatenate(speech), int((case.long_s or 5) * SAMPLE_RATE))
     settings = case.settings[0] if case.long_s else f"{case.settings[0]} model.max_clip_s=2"
     assert loaded(name).mismatches([speech[1][2_000:9_000], long, speech[2][2_000:2_640]], settings) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_and_so_do_clips_that_arrive_one_by_one(loaded, speech, name, monkeypatch):
+    case = CASES[name]
+    waves = [np.resize(speech[0], int((case.long_s or 2) * SAMPLE_RATE)), *(wave[2_000:9_000] for wave in speech[1:4])]
+    expected = loaded(name).texts(waves, case.settings[0])
+    FakeTime.install(monkeypatch, tick_s=1)
+    timer = Timer(loaded(name).system, loaded(name).config(f"{case.settings[0]} scenario=server scenario.rate=1"))
+    timed = timer.decode(waves, schedule=Schedule({0: 0, 1: 8, 2: 9, 3: 30}))
+    assert [joined(pieces).text for pieces in timed.pieces] == expected
 
 
 @pytest.mark.slow
