@@ -33,6 +33,7 @@ class StoredTuning:
     runs: list[str]  # the names of those that confirmed it
     tuned_on_same_rows: bool  # the thresholds were chosen on some of the rows that those runs are scored on
     metric: str = "WER"  # what the grid's `wer` is called
+    chosen: tuple[float, ...] | None = None  # the cell's `THRESHOLDS`; None if no cell met the target
 
 
 def read_tunings(tune_dir: Path) -> tuple[list[StoredTuning], list[str]]:
@@ -80,6 +81,7 @@ def _read_tuning(folder: Path) -> StoredTuning:
         runs=list(map(str, facts.get("runs", []))),
         tuned_on_same_rows=_tuned_on_same_rows(facts),
         metric=str(facts.get("metric", "WER")),
+        chosen=tuple(float(facts["chosen"][name]) for name in THRESHOLDS) if facts.get("target_met") else None,
     )
 
 

@@ -18,7 +18,8 @@ from bench.errors import UserError
 from bench.report import formats, frames, tables
 from bench.report.cells import Table
 from bench.report.figures import gallery
-from bench.report.figures.canvas import Chart, chart_files, save_charts
+from bench.report.figures.canvas import Chart
+from bench.report.figures.files import chart_files, save_charts
 from bench.report.folder import PAGE, claim_folder
 from bench.report.page import page
 from bench.report.published import verdict_tables

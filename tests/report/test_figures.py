@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.analysis.boards import boards
+from bench.analysis.paired import add_paired_tests
 from bench.analysis.results import read_results
 from bench.analysis.tunings import read_tunings
-from bench.report.figures import canvas, gallery
+from bench.report.figures import canvas, files, gallery
+from bench.report.figures.style import house_style
 from bench.scoring.pareto import pareto_front
 from tests.report.stored_runs import DRAFTER, drafted, small_sets_as_whole, store_grid, store_run, store_suite
 
@@ -28,12 +30,13 @@ KINDS = [
 
 def charts_of(folder):
     results = read_results(folder / "runs")
+    add_paired_tests(results.current)
     found = gallery.charts(boards(results.current), read_tunings(folder / "tune")[0], results.runs)
     return {chart.name: chart for chart in found}
 
 
 def drawn(chart, width_in=6.9):
-    with canvas.house_style():
+    with house_style():
         figure = canvas.render(chart, width_in)
         figure.canvas.draw()
     return figure
@@ -62,7 +65,7 @@ def charts(tmp_path_factory):
                 decoding=decoding,
             )
     store_suite(folder, rtfx=600, wrong=31, signature={"hardware": "H100"})
-    store_grid(folder)
+    store_grid(folder, target_met=True, chosen={"ctc_threshold": 0.7, "confidence_threshold": 0.2})
     with small_sets_as_whole():
         return charts_of(folder)
 
@@ -117,7 +120,7 @@ def test_a_grid_is_labelled_as_an_estimate_and_shows_what_was_measured(charts):
     figure = drawn(charts["tune-curves-t1"])
     assert "estimated" in figure.axes[0].get_xlabel()
     assert ("None", [[170.69, 5.28]]) in lines(figure)
-    assert ("--", [[81.82, 5], [100, 5.08], [150, 5.5], [900, 7], [900, 7]]) in lines(figure)
+    assert ("--", [[100, 5.08], [150, 5.5], [900, 7]]) in lines(figure)
     assert "RTFx (estimated)" in [axes.get_title() for axes in drawn(charts["tune-thresholds-t1"]).axes]
     assert "Grid note." in charts["tune-curves-t1"].notes
 
@@ -144,7 +147,7 @@ def test_crowded_bars_show_the_same_systems_on_each_set_beside_their_ar(tmp_path
 def test_published_models_are_marked_as_run_elsewhere_and_all_numbered(charts):
     chart = charts[f"leaderboard-{SUITE}"]
     assert all("NVIDIA H200 (other hardware)" in source for source in chart.data.source[chart.data.published])
-    assert len(drawn(chart, 3.3).axes[0].texts) == len(chart.data) > 10
+    assert len(drawn(chart, 3.3).axes[0].texts) == chart.data.published.sum() > 10
 
 
 def test_history_has_a_point_for_each_version(charts):
@@ -164,14 +167,14 @@ def test_the_miniature_is_named_as_one_and_never_among_published_models(tmp_path
 def test_files_are_redrawn_only_on_change_and_removed_with_their_chart(charts, tmp_path):
     chart, memo, pdf = (charts["rtfx-beams-corpus-clean-test"], {}, tmp_path / "rtfx-beams-corpus-clean-test.pdf")
     (tmp_path / "mine.png").touch()
-    assert canvas.save_charts([chart], tmp_path, memo) == ([chart], [])
-    assert len(list(tmp_path.iterdir())) == 6
+    assert files.save_charts([chart], tmp_path, memo) == ([chart], [])
+    assert len(list(tmp_path.iterdir())) == 7
     assert b"/FontFile2" in pdf.read_bytes()
     assert b"/Type3" not in pdf.read_bytes()
     pdf.write_text("kept")
-    canvas.save_charts([chart], tmp_path, memo)
+    files.save_charts([chart], tmp_path, memo)
     assert pdf.read_text() == "kept"
-    canvas.save_charts([], tmp_path, memo)
+    files.save_charts([], tmp_path, memo)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.png"]
 
 
@@ -208,7 +211,7 @@ def test_each_source_of_drafts_has_its_own_curve_and_map(tmp_path):
     figure = drawn(found["wer-rtfx-corpus-clean-test"])
     assert ("-.", [[100, 2], [180, 3], [150, 2.5]]) in lines(figure)
     assert ("-.", [[100, 2], [360, 3], [300, 2.5]]) in lines(figure)
-    assert f"acme/asr, drafter {DRAFTER}" in [text.get_text() for text in figure.legends[0].texts]
+    assert "Verifier only: asr, drafter wav2vec2-base-960h" in [text.get_text() for text in figure.legends[0].texts]
     assert DRAFTER not in found["wer-rtfx-corpus-clean-test"].signature
     maps = [chart for name, chart in found.items() if name.startswith(("thresholds", "tune-thresholds"))]
     assert [DRAFTER in chart.signature for chart in maps] == [False, True, True]
@@ -221,8 +224,10 @@ def test_an_outside_familys_methods_stages_and_routes_are_drawn(tmp_path):
     store_run(tmp_path, "vote", routes={"early": 60}, rtfx=50, wrong=2)
     legends = {name: drawn(chart).legends[0] for name, chart in charts_of(tmp_path).items()}
     assert [[text.get_text() for text in legend.texts] for legend in legends.values()] == [
-        ["Skim", "Vote", "Pareto front"],
+        ["Pareto front"],
         ["encode", "search", "other", "listen", "system_"],
         ["early", "run_"],
     ]
-    assert len({handle.get_marker() for handle in legends["wer-rtfx-corpus-clean-test"].legend_handles}) == 3
+    (axes,) = drawn(charts_of(tmp_path)["wer-rtfx-corpus-clean-test"]).axes
+    assert {text.get_text() for text in axes.texts} == {"Skim", "Vote"}
+    assert len({line.get_marker() for line in axes.lines if line.get_gid() == "points"}) == 2

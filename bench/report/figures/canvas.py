@@ -1,63 +1,41 @@
-"""Charts, their house style, and their files: PDF and PNG at both widths, and the CSV they are drawn from."""
+"""A chart, and the helpers that every drawing shares."""
 
-import io
 import math
 import re
 import textwrap
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 import matplotlib as mpl
-import matplotlib.style
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.text import Text
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from bench.digest import digest
-from bench.report.formats import csv_text
-from bench.store.files import write_atomically
+from bench.report.captions import caption
 from bench.text import printable
 
+Look = dict[str, Any]  # keywords of `Axes.plot`
+
 WIDTHS_IN = {"": 6.9, "-1col": 3.3}
-DPI = 200
-# Okabe and Ito's colours. Marker, dash or hatch always repeats what colour says.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
+# Places in the style's colour cycle. Marker, dash or hatch always repeats what colour says.
+COLOURS = tuple(f"C{at}" for at in range(8))
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", "--", "-.", ":")
-SMALL_PT = 7.5
-LINE_IN = 0.12  # of small text
-STYLE: dict[Any, Any] = {
-    "font.family": ["STIXGeneral", "DejaVu Sans"],  # both ship with matplotlib; STIX is set like Times
-    "font.size": 9,
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
-    "legend.fontsize": 8,
-    "legend.frameon": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.6,
-    "axes.axisbelow": True,
-    "axes.titlesize": 9,
-    "grid.color": "#e6e6e6",
-    "grid.linewidth": 0.5,
-    "lines.linewidth": 1.1,
-    "lines.markersize": 4.5,
-    "hatch.linewidth": 0.4,
-    "pdf.fonttype": 42,  # embedded TrueType: publishers refuse Type 3
-    "text.parse_math": False,  # a name may hold dollar signs
-}
+GREY = "#888888"
+MISTIMED = "Timed on a busy machine: RTFx too low"
+PT_PER_IN = 72
+LINE_SPACING = 1.2
 _LEAST_RATIO = 1.3  # of the ends of a log axis, so that noise does not fill a figure
 _TICK_STEPS = {3000: (1,), 100: (1, 3), 12: (1, 2, 5), 0: (1, 1.5, 2, 3, 5, 7)}  # by the ratio of an axis's ends
-_FORMATS: dict[str, dict[str, Any]] = {"pdf": {"metadata": {"CreationDate": None}}, "png": {}}
-_CHARACTERS_AN_INCH = 21  # at SMALL_PT, with room for wide letters
 
 
 @dataclass
@@ -66,11 +44,17 @@ class Chart:
 
     name: str  # of its files
     title: str
-    signature: str  # printed on the figure, which may travel without its caption
+    signature: str  # what its runs share
     data: pd.DataFrame
     draw: Callable[[Figure, pd.DataFrame], Callable[[], None] | None]  # may return a step for after layout
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # how to read it, and what to doubt
     runs: list[str] = field(default_factory=list)  # the names of those that it is the main figure of
+    kind: str = ""  # the gallery's name for figures like it
+
+    @property
+    def caption(self) -> str:
+        """The title, the notes and the signature, none of which is in the picture."""
+        return caption([self.title, *self.notes, self.signature and f"Setting: {self.signature}"])
 
 
 def slug(*parts: str) -> str:
@@ -83,35 +67,90 @@ def is_narrow(figure: Figure) -> bool:
     return figure.get_figwidth() < 5
 
 
-def wrapped(text: str, width_in: float) -> str:
-    """Users' text, made printable and broken into lines of small type."""
-    return textwrap.fill(printable(text), int(width_in * _CHARACTERS_AN_INCH), break_on_hyphens=False)
+def ink() -> Any:
+    """The style's colour of text."""
+    return mpl.rcParams["text.color"]
+
+
+def paper() -> Any:
+    """The style's colour behind the data."""
+    return mpl.rcParams["axes.facecolor"]
+
+
+def nth_look(at: int) -> Look:
+    """The colour, marker and dash of a figure's nth series."""
+    marker = MARKERS[(at + at // len(COLOURS)) % len(MARKERS)]
+    return {"color": COLOURS[at % len(COLOURS)], "marker": marker, "linestyle": DASHES[at % len(DASHES)]}
+
+
+def hollow_key() -> Line2D:
+    """The legend's sign for `MISTIMED`."""
+    return Line2D([], [], marker="o", linestyle="none", color=GREY, markerfacecolor=paper())
+
+
+def line_in(size: str | float = "small") -> float:
+    """The height of a line of text."""
+    return FontProperties(size=size).get_size_in_points() * LINE_SPACING / PT_PER_IN
+
+
+def text_width_in(text: str, size: str | float = "small") -> float:
+    """The width of the text's longest line, in the style's font."""
+    font = FontProperties(size=size)
+    return max(_width_pt(line, font) for line in text.split("\n")) / PT_PER_IN
+
+
+def wrapped(text: str, width_in: float, size: str | float = "small") -> str:
+    """Users' text, made printable and broken into lines of at most this width."""
+    text = printable(text)
+    lines = text
+    characters = len(text)
+    while characters > 1 and (widest_in := text_width_in(lines, size)) > width_in:
+        longest = max(map(len, lines.split("\n")))
+        characters = max(1, min(longest - 1, int(longest * width_in / widest_in)))
+        lines = textwrap.fill(text, characters)
+    return lines
 
 
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Below the axes, in as many columns as fit. The figure grows to hold it."""
-    width_in = figure.get_figwidth()
-    texts = [wrapped(label, width_in - 0.9) for label in labels]
-    if not texts:
+    """Below the axes, in as few rows as fit. The figure grows to hold it."""
+    if not labels:
         return
-    longest_in = max(len(line) for text in texts for line in text.split("\n")) / (_CHARACTERS_AN_INCH - 2)
-    columns = max(1, min(len(texts), int(width_in / (longest_in + 0.45))))
-    figure.legend(handles, texts, loc="outside lower center", ncols=columns, columnspacing=1.2)
-    lines = sum(text.count("\n") + 1 for text in texts)
-    figure.set_figheight(figure.get_figheight() + 0.16 * math.ceil(lines / columns))
+    style = mpl.rcParams
+    size = style["legend.fontsize"]
+    em_in = line_in(size) / LINE_SPACING
+    sign_in = em_in * (style["legend.handlelength"] + style["legend.handletextpad"] + style["legend.columnspacing"])
+    room_in = figure.get_figwidth()
+    texts = [wrapped(label, room_in - sign_in, size) for label in labels]
+    widths_in = [text_width_in(text, size) + sign_in for text in texts]
+
+    def fits(columns: int) -> bool:
+        return sum(column.max() for column in np.array_split(widths_in, columns)) <= room_in
+
+    fitting = filter(fits, range(1, len(texts) + 1))
+    columns = min(fitting, key=lambda columns: math.ceil(len(texts) / columns), default=1)
+    legend = figure.legend(handles, texts, loc="outside lower center", ncols=columns)
+    for text in legend.texts:
+        text.set_linespacing(LINE_SPACING)
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
+
+
+def plain_number(value: float, digits: int = 6) -> str:
+    """To so many significant digits, and never with an exponent."""
+    return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
 
 
 def plain_ticks(axis: Axis, low: float, high: float) -> None:
     """Round numbers on a log axis, written out."""
     ratio = high / low
     steps = next(steps for least_ratio, steps in _TICK_STEPS.items() if ratio > least_ratio)
-    axis.set_major_locator(LogLocator(subs=steps) if ratio > 3 else MaxNLocator(5))
+    axis.set_major_locator(LogLocator(subs=steps) if ratio > 3 else MaxNLocator(7, steps=(1, 2, 5, 10)))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: plain_number(value)))
 
 
 def log_axis(axes: Axes, side: str, label: str) -> None:
-    """Give the `x` or `y` side a log scale and a label. Call it once the data is drawn."""
+    """Give the `x` or `y` side a log scale, and a label that says so. Call it once the data is drawn."""
+    label = f"{label[:-1]}, log scale)" if label.endswith(")") else f"{label} (log scale)"
     axes.set(**{f"{side}scale": "log", f"{side}label": label})
     axis = getattr(axes, f"{side}axis")
     axes.autoscale_view()
@@ -121,16 +160,16 @@ def log_axis(axes: Axes, side: str, label: str) -> None:
     plain_ticks(axis, *axis.get_view_interval())
 
 
-def render(chart: Chart, width_in: float) -> Figure:
-    """The chart as a figure of this width. Call it, and save the figure, under `house_style`."""
-    figure = Figure(figsize=(width_in, 2.5 if width_in < 5 else 3.3), dpi=DPI, layout="constrained")
+def render(chart: Chart, width_in: float, adjust: Callable[[Figure], None] | None = None) -> Figure:
+    """The chart as a figure of this width. Call it, and save the figure, under `house_style`.
+
+    `adjust` may change the figure once it is drawn, before it is laid out and its points are labelled.
+    """
+    figure = Figure(figsize=(width_in, 2.4 if width_in < 5 else 3.1), dpi=200, layout="constrained")
     FigureCanvasAgg(figure)
     finish = chart.draw(figure, chart.data)
-    heading = wrapped(f"{chart.title} ({chart.signature})", width_in - 0.1)
-    figure.suptitle(heading, x=0.01, ha="left", fontsize=SMALL_PT, color="#333333")
-    figure.set_figheight(figure.get_figheight() + LINE_IN * (heading.count("\n") + 1))
-    for text in figure.findobj(Text):
-        text.set_linespacing(1.1)
+    if adjust:
+        adjust(figure)
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)  # laid out once, not again for each format
     if finish:
@@ -138,54 +177,6 @@ def render(chart: Chart, width_in: float) -> Figure:
     return figure
 
 
-def house_style() -> Any:
-    """A context in which matplotlib has `STYLE`, whatever the user's own settings."""
-    return matplotlib.style.context(["default", STYLE])
-
-
-def save_charts(charts: Sequence[Chart], folder: Path, drawn: dict[str, str]) -> tuple[list[Chart], list[str]]:
-    """Draw the charts that changed, and remove those that are gone. Returns those saved, and problems.
-
-    `drawn` has the digest of each chart that is in the folder, and is updated.
-    """
-    before = dict(drawn)
-    drawn.clear()
-    problems = []
-    for chart in charts:
-        table = csv_text(chart.data.assign(signature=chart.signature, notes=" ".join(chart.notes)).to_dict("records"))
-        drawn[chart.name] = digest((table, chart.title, _drawing_code()), 16)
-        present = all((folder / file).exists() for file in chart_files(chart.name))
-        if present and before.get(chart.name) == drawn[chart.name]:
-            continue
-        write_atomically(folder / f"{chart.name}.csv", table)
-        try:
-            _save(chart, folder)
-        except (ValueError, OverflowError) as error:  # matplotlib's refusals, such as a log axis of zeros
-            problems.append(f"cannot draw {chart.name}: {error}")
-            before[chart.name] = drawn.pop(chart.name)
-    for name in before.keys() - drawn.keys():
-        for file in chart_files(Path(name).name):
-            (folder / file).unlink(missing_ok=True)
-    return [chart for chart in charts if chart.name in drawn], problems
-
-
-def _save(chart: Chart, folder: Path) -> None:
-    with house_style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
-        for suffix, width_in in WIDTHS_IN.items():
-            figure = render(chart, width_in)
-            for kind, options in _FORMATS.items():
-                image = io.BytesIO()
-                figure.savefig(image, format=kind, **options)
-                (folder / f"{chart.name}{suffix}.{kind}").write_bytes(image.getvalue())
-
-
-def chart_files(name: str) -> list[str]:
-    """The names of the files of the chart with this name."""
-    images = [f"{name}{suffix}.{kind}" for suffix in WIDTHS_IN for kind in _FORMATS]
-    return [*images, f"{name}.csv"]
-
-
-@cache
-def _drawing_code() -> str:
-    return digest([mpl.__version__, *(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))])
+@lru_cache(4096)
+def _width_pt(line: str, font: FontProperties) -> float:
+    return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]

@@ -1,4 +1,4 @@
-"""Which charts a results folder gets."""
+"""Which charts a results folder gets. The keys of the tables here are the kinds that a paper's spec can ask for."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,20 +9,42 @@ from bench.analysis.results import Result
 from bench.analysis.settings import BATCH, BEAMS
 from bench.analysis.tunings import StoredTuning
 from bench.digest import digest
-from bench.report.figures.breakdown import breakdown_charts
+from bench.report.figures.breakdown import route_charts, stage_charts
 from bench.report.figures.canvas import Chart
+from bench.report.figures.grids import curve_charts, map_charts
 from bench.report.figures.leaderboard import leaderboard_charts
 from bench.report.figures.series import history_charts, scaling_charts
-from bench.report.figures.thresholds import swept_charts, tuning_charts
-from bench.report.figures.tradeoff import tradeoff_chart
+from bench.report.figures.thresholds import swept_charts
+from bench.report.figures.tradeoff import tradeoff_charts
 from bench.report.figures.views import View, board_views
+
+TRADEOFF = "wer-rtfx"
+LEADERBOARD = "leaderboard"
+HISTORY = "history"
+# Of one data set, or of the mean over several.
+OF_A_VIEW: dict[str, Callable[[View], Iterable[Chart]]] = {
+    TRADEOFF: tradeoff_charts,
+    "thresholds": swept_charts,
+    "rtfx-batch-size": partial(scaling_charts, key=BATCH),
+    "rtfx-beams": partial(scaling_charts, key=BEAMS),
+}
+# Of several data sets side by side, under a title.
+OF_SETS: dict[str, Callable[[str, Sequence[View]], Iterable[Chart]]] = {
+    "time-by-stage": stage_charts,
+    "route-shares": route_charts,
+}
+OF_A_TUNING: dict[str, Callable[[StoredTuning], Iterable[Chart]]] = {
+    "tune-curves": curve_charts,
+    "tune-thresholds": map_charts,
+}
 
 
 def charts(boards: Sequence[Board], tunings: Sequence[StoredTuning], runs: Sequence[Result]) -> list[Chart]:
     """Every chart, each with a name that no other has."""
     found = [chart for board in boards for chart in _board_charts(board)]
-    found += [chart for tuning in tunings for chart in tuning_charts(tuning)]
-    found += history_charts(runs)
+    for tuning in tunings:
+        found += [chart for kind, make in OF_A_TUNING.items() for chart in _of_kind(kind, make(tuning))]
+    found += _of_kind(HISTORY, history_charts(runs))
     named: dict[str, Chart] = {}
     for chart in found:
         name = chart.name
@@ -33,16 +55,18 @@ def charts(boards: Sequence[Board], tunings: Sequence[StoredTuning], runs: Seque
 
 
 def _board_charts(board: Board) -> Iterator[Chart]:
-    makers: list[Callable[[View], Iterable[Chart]]] = [
-        swept_charts,
-        partial(scaling_charts, key=BATCH),
-        partial(scaling_charts, key=BEAMS),
-    ]
+    makers = dict(OF_A_VIEW)
     if board.suite and board.whole:
-        makers.append(partial(leaderboard_charts, board.suite))
+        makers[LEADERBOARD] = partial(leaderboard_charts, board.suite)
     for means, sets in board_views(board):
-        yield from map(tradeoff_chart, means + sets)
-        for make in makers:  # drawn for the mean if it can be, and else for each set
-            over_all = [chart for view in means for chart in make(view)]
-            yield from over_all or (chart for view in sets for chart in make(view))
-        yield from breakdown_charts(board.title, sets)
+        for kind, make in makers.items():
+            found = [chart for view in means for chart in make(view)]
+            if kind == TRADEOFF or not found:  # the others are drawn for each set only if they cannot be for the mean
+                found += [chart for view in sets for chart in make(view)]
+            yield from _of_kind(kind, found)
+        for kind, make_one in OF_SETS.items():
+            yield from _of_kind(kind, make_one(board.title, sets))
+
+
+def _of_kind(kind: str, found: Iterable[Chart]) -> list[Chart]:
+    return [replace(chart, kind=kind) for chart in found]

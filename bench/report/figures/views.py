@@ -1,16 +1,18 @@
 """Views: the entries that may share a figure, as they ran on the same data and hardware."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from bench.analysis.boards import Board, Entry
 from bench.analysis.grouping import grouped
-from bench.analysis.results import metric_of
+from bench.analysis.results import Result, metric_of
 from bench.analysis.settings import BEAMS, DRAFTER, GATE, HARDWARE, METHOD, MODEL, VERIFIER, Setting
 from bench.config.choices import Method
-from bench.report.names import common, full_names
+from bench.report.aliases import Aliases, system_names
+from bench.report.captions import run_notes
+from bench.report.names import common
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class View:
 
     title: str
     entries: list[Entry]
+    aliases: Aliases = field(default_factory=dict)  # a paper's names and looks, for all its entries or for none
 
     @property
     def settings(self) -> list[Setting]:
@@ -26,9 +29,14 @@ class View:
         return [entry.setting for entry in self.entries]
 
     @property
+    def results(self) -> list[Result]:
+        """The runs of all its entries."""
+        return [result for entry in self.entries for result in entry.results]
+
+    @property
     def metric(self) -> str:
         """What its error rates are called."""
-        return metric_of(result for entry in self.entries for result in entry.results)
+        return metric_of(self.results)
 
     @property
     def pooled(self) -> bool:
@@ -37,36 +45,40 @@ class View:
 
     @property
     def notes(self) -> list[str]:
-        """Those of its runs, each once."""
-        return list(dict.fromkeys(note for entry in self.entries for one in entry.results for note in one.run.notes))
+        """Those of its runs, each once, with the systems that it is about unless it is about all."""
+        return run_notes(zip(self.names(short=True), self.entries, strict=True))
 
     @property
     def signature(self) -> str:
         """What its entries share."""
         return common(self.settings)
 
+    def names(self, ignored: Sequence[str] = (), short: bool = False) -> list[str]:
+        """One for each entry, as `system_names` gives them."""
+        return system_names(self.settings, self.aliases, ignored, short)
+
     def frame(self) -> pd.DataFrame:
         """A row for each entry."""
-        labels = full_names(self.settings)
-        return pd.DataFrame(entry_record(label, entry) for label, entry in zip(labels, self.entries, strict=True))
+        return pd.DataFrame(map(entry_record, self.names(), self.entries))
 
     def sweeps(self) -> list[list["View"]]:
         """For each model and source of drafts: its sets of runs that differ only in thresholds, the largest last."""
         swept = [entry for entry in self.entries if entry.setting[METHOD] == Method.speculative]
         alike = sorted(grouped(swept, lambda entry: entry.setting.without(GATE, VERIFIER)).values(), key=len)
-        views = [View(self.title, entries) for entries in alike]
+        views = [replace(self, entries=entries) for entries in alike]
         return list(grouped(views, lambda view: (view.settings[0][MODEL], view.settings[0][DRAFTER])).values())
 
 
-def board_views(board: Board) -> Iterator[tuple[list[View], list[View]]]:
+def board_views(board: Board, aliases: Aliases | None = None) -> Iterator[tuple[list[View], list[View]]]:
     """For each kind of hardware: the views of the mean over the board's data sets, and those of each set."""
+    aliases = aliases or {}
     complete = board.complete
     for entries in grouped(board.entries, lambda entry: entry.setting[HARDWARE]).values():
         pooled = [entry for entry in entries if entry in complete and entry.wer is not None]
         alike = grouped(pooled, lambda entry: entry.datasets)
-        means = [View(f"mean of {board.title}", same) for datasets, same in alike.items() if len(datasets) > 1]
+        means = [View(f"mean of {board.title}", same, aliases) for sets, same in alike.items() if len(sets) > 1]
         runs = grouped((result for entry in entries for result in entry.results), lambda result: result.dataset)
-        sets = [View(name, [Entry([result]) for result in runs[name]]) for name in board.datasets if name in runs]
+        sets = [View(name, [Entry([one]) for one in runs[name]], aliases) for name in board.datasets if name in runs]
         yield means, sets
 
 
@@ -89,5 +101,6 @@ def entry_record(label: str, entry: Entry) -> dict[str, object]:
         "rtfx": entry.rtfx,
         "rtfx_low": slowest,
         "rtfx_high": fastest,
+        "contended": entry.contended,
         "runs": " ".join(result.name for result in entry.results),
     }
