@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.data.arrays import Samples
-from bench.data.audio import MissingDecoder, Source, read_audio
+from bench.data.audio import Source, read_audio
 from bench.errors import UserError
 
 AHEAD_PER_CORE = 4  # clips
@@ -89,7 +89,5 @@ def decode_clip(request: Request) -> Clip:
             raise request.source
         audio = read_audio(request.source, request.start_s, request.end_s, request.channel, request.maybe_cut)
         return Clip(request.index, audio)
-    except MissingDecoder:
-        raise
     except UserError as error:
         return Clip(request.index, np.empty(0, np.float32), str(error))

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench.data import audio
 from bench.data.audio import read_audio
+from bench.data.formats import recording
 from bench.errors import UserError
 
 
@@ -54,7 +54,7 @@ def distance(found, expected):
     ],
 )
 def test_any_format_becomes_mono_at_16_khz(files, monkeypatch, block_samples, format, subtype, rate, channels):
-    monkeypatch.setattr(audio, "BLOCK_SAMPLES", block_samples)
+    monkeypatch.setattr(recording, "BLOCK_SAMPLES", block_samples)
     data = encoded(
         np.outer(tone(rate), np.linspace(0.5, 1.5, channels) if channels > 1 else [1]), rate, format, subtype
     )
@@ -68,15 +68,12 @@ def test_any_format_becomes_mono_at_16_khz(files, monkeypatch, block_samples, fo
         assert distance(part, tone(16_000)[8_000:20_000]) < 0.015
 
 
-def test_m4a_needs_its_extra(monkeypatch):
+def test_m4a():
     data = by_ffmpeg(tone(44_100), 44_100, "mp4", "aac")
     assert distance(read_audio(data), tone(16_000)) < 0.02
     assert distance(read_audio(data, 0.5, 1.25), tone(16_000)[8_000:20_000]) < 0.02
     with pytest.raises(UserError, match="Cannot read"):
         read_audio(data[:200])
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(UserError, match="m4a extra: pip install av"):
-        read_audio(data)
 
 
 def test_a_flac_that_does_not_state_its_length():
@@ -131,7 +128,7 @@ def test_bytes_are_read_where_there_are_no_memory_files(monkeypatch):
 
 
 def test_memory_follows_the_result_not_the_source(files, monkeypatch):
-    monkeypatch.setattr(audio, "BLOCK_SAMPLES", 2**15)
+    monkeypatch.setattr(recording, "BLOCK_SAMPLES", 2**15)
     path = files.write("long.wav", encoded(np.zeros((48_000 * 60, 2), np.int16), 48_000))
     tracemalloc.start()
     found = read_audio(path)

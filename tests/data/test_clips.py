@@ -1,12 +1,9 @@
 import os
-import sys
 
 import numpy as np
-import pytest
 
 from bench.data import clips
 from bench.data.clips import Request, decode_ahead
-from bench.errors import UserError
 
 
 def requests(count, duration_s, taken):
@@ -22,12 +19,6 @@ def test_the_look_ahead_is_bounded_and_keeps_the_order(monkeypatch):
         assert len(taken) - len(seen) <= clips.AHEAD_PER_CORE * os.cpu_count() + 1
         seen.append(clip.index)
     assert seen == list(range(2000))
-
-
-def test_a_missing_decoder_stops_the_run_and_fails_no_clip(monkeypatch):
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(UserError, match="m4a extra"):
-        list(decode_ahead([Request(0, b"\0\0\0\x20ftypM4A ", 0, None, None)]))
 
 
 def test_long_recordings_are_not_decoded_while_the_caller_works(monkeypatch):

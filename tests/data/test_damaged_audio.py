@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench.data import mp3
 from bench.data.audio import probe, read_audio
+from bench.data.formats import mp3
 from bench.errors import UserError
 
 
@@ -104,20 +104,67 @@ def test_a_part_of_a_stereo_mp3_at_44_khz(capfd):
     assert capfd.readouterr().err == ""
 
 
-def test_joined_mp3_files_are_read_to_the_end():
-    data = encoded(WAVE, 16_000, "MP3")
-    assert len(read_audio(data + b"TAG" + bytes(125) + data)) / 16_000 == pytest.approx(12, abs=0.3)
+MP3 = encoded(WAVE, 16_000, "MP3")
+NOISE = np.random.default_rng(0).bytes(60_000)
+ID3 = b"ID3\3\0\0\0\3\x54\x60" + NOISE  # a tag of 60,000 bytes, as with cover art
+
+
+def without_length(data):
+    return data[data.index(data[:2], data.index(b"Xing")) :]
+
+
+@pytest.mark.parametrize("between", [b"", b"TAG" + bytes(125), ID3], ids=["nothing", "ID3v1", "ID3v2"])
+def test_joined_mp3_files_are_read_to_the_end(between):
+    whole = read_audio(MP3 + between + MP3)
+    assert len(whole) / 16_000 == pytest.approx(12, abs=0.3)
+    np.testing.assert_allclose(read_audio(MP3 + between + MP3, 9, 10), whole[144_000:160_000], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(ID3, b""), (ID3 + bytes(300), b""), (b"", b"TAG" + b"\xe9" * 125), (b"", b"APETAGEX" + NOISE)],
+    ids=["ID3v2", "padded", "Latin-1", "APE"],
+)
+def test_tags_do_not_change_an_mp3(before, after):
+    np.testing.assert_allclose(read_audio(before + MP3 + after)[: len(WAVE)], read_audio(MP3), atol=1e-5)
+    with pytest.raises(UserError, match="cut short"):
+        read_audio(before + MP3[:9000])
+
+
+@pytest.mark.parametrize("data", [MP3, without_length(MP3)], ids=["stated", "unstated"])
+@pytest.mark.parametrize("filler", [bytes(4000), NOISE[:4000]], ids=["zeros", "noise"])
+def test_an_mp3_is_read_only_up_to_a_hole(data, filler):
+    middle = len(data) // 2
+    damaged = data[:middle] + filler + data[middle + len(filler) :]
+    np.testing.assert_allclose(read_audio(damaged, 1, 2), read_audio(data, 1, 2), atol=1e-5)
+    for source, times in ((damaged, ()), (damaged, (4, 4.5)), (filler + data[len(filler) :], ())):
+        with pytest.raises(UserError, match="Cannot read"):
+            read_audio(source, *times)
+
+
+@pytest.mark.parametrize("encoder", [b"LAME", bytes(4)])
+@pytest.mark.parametrize("size", [300, 400, 1000, 9000])
+def test_an_mp3_that_states_its_length_fails_wherever_it_is_cut(encoder, size):
+    with pytest.raises(UserError, match="Cannot read"):
+        read_audio(MP3.replace(b"LAME", encoder)[:size])
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(22_050, 1), (44_100, 1), (16_000, 2)])
+def test_an_mp3_whose_format_changes_fails(rate, channels):
+    other = encoded(np.outer(WAVE, np.ones(channels)), rate, "MP3")
+    with pytest.raises(UserError, match="changes on the way"):
+        read_audio(MP3 + other)
 
 
 def test_an_mp3_is_indexed_once_and_only_a_rows_frames_are_decoded(tmp_path, monkeypatch):
     path = tmp_path / "a.mp3"
-    path.write_bytes(encoded(WAVE, 16_000, "MP3"))
-    assert probe(path).length_s == pytest.approx(6, abs=0.15)
-    sizes, excerpt = [], mp3.excerpt
-    monkeypatch.setattr(mp3, "index_frames", None)
-    monkeypatch.setattr(mp3, "excerpt", lambda *arguments: sizes.append(excerpt(*arguments)) or sizes[-1])
+    path.write_bytes(MP3)
+    assert probe(path).length_s == 6
+    sizes, packet = [], av.Packet
+    monkeypatch.setattr(mp3, "_index", None)
+    monkeypatch.setattr(av, "Packet", lambda data: sizes.append(len(data)) or packet(data))
     read_audio(path, 5, 5.5)
-    assert len(sizes[0][0]) < path.stat().st_size / 3
+    assert 0 < sum(sizes) < len(MP3) / 3
 
 
 @pytest.mark.parametrize(("format", "codec"), [("mp4", "aac"), ("adts", "aac"), ("webm", "libopus")])

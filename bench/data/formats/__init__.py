@@ -1,0 +1,1 @@
+"""Opening an audio file with the library that reads its format."""
