@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
 RESAMPLES = 2000
@@ -70,7 +71,7 @@ def paired_difference(
     freedom = min(_freedom(units), max(1.0, int(np.count_nonzero(units[:, 0])) - 1.0))
     error = _standard_error(units, seed)
     margin = _critical_t(freedom) * error
-    p_value = float(np.interp(abs(rate) / error, *_t_tails(freedom)))
+    p_value = float(2 * stdtr(freedom, -abs(rate) / error))
     return Difference(points, _percent(rate - margin, rate + margin), p_value)
 
 
@@ -116,16 +117,4 @@ def _freedom(units: np.ndarray) -> float:
 
 
 def _critical_t(freedom: float) -> float:
-    t, tails = _t_tails(freedom)
-    return float(np.interp(ALPHA, tails[::-1], t[::-1]))
-
-
-def _t_tails(freedom: float) -> tuple[np.ndarray, np.ndarray]:
-    """Values of t and P(|T| > t). Over atan(t / sqrt(freedom)), the density is a power of the cosine.
-
-    Importing scipy's would make `score` and `compare` half as slow again.
-    """
-    angles = np.linspace(0, min(math.pi / 2, 12 / math.sqrt(freedom)), 2001)
-    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
-    tails = np.append(np.cumsum(density[::-1])[::-1], 0)
-    return math.sqrt(freedom) * np.tan(angles), tails / tails[0]
+    return float(stdtrit(freedom, 1 - ALPHA / 2))

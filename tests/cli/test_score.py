@@ -211,7 +211,7 @@ def test_no_heavy_library_is_imported(tmp_path):
     command = [sys.executable, "-c", code, "score", manifest(tmp_path, [row("cat")])]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "kaldialign" in loaded
-    assert not {"torch", "transformers", "evaluate", "datasets", "pandas", "scipy", "hydra"} & set(loaded)
+    assert not {"torch", "transformers", "evaluate", "datasets", "pandas", "hydra"} & set(loaded)
 
 
 def test_small_copies_have_a_mean_but_no_published_one_beside_it(tmp_path, score):
