@@ -1,13 +1,12 @@
 """Data sets in the Hub's layout, there or in a folder. `datasets` says which files make up a split."""
 
+import glob
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import yaml
+from typing import TYPE_CHECKING, Any
 
 from bench.data.hub_repository import HubRepository, Unreachable, ask_hub, read_note, write_note
 from bench.data.repository import Folder, explained
@@ -15,6 +14,9 @@ from bench.data.shards import LoadedTable, ParquetTable
 from bench.data.splits import Split, choose, own_split
 from bench.data.tables import TABLE_SUFFIXES, Table, TextTable, read_records
 from bench.errors import UserError
+
+if TYPE_CHECKING:
+    from datasets.utils.metadata import MetadataConfigs
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ def open_hub_style(
     """A split of a Hub id, or of a folder that `datasets` can read."""
     local = Path(path).is_dir()
     location = str(Path(path).resolve()) if local else path
-    if local:
-        listing = _list_card(Path(path), name, split) or _list_files(path, location, name, split, revision=None)
+    if local and (card := read_card(Path(path))):
+        listing = _list_card(Path(path), card, name, split)
+    elif local:
+        listing = _list_files(path, location, name, split, revision=None)
     else:
         listing = _list_hub(path, name, split, revision)
     _check_shards(path, listing.files)
@@ -68,40 +72,36 @@ def _check_shards(path: str, files: list[str]) -> None:
             raise UserError(f"{path} has only {count} of the {int(total)} files {Path(stem).name}-*.parquet")
 
 
-def read_card(folder: Path) -> list[dict[str, Any]]:
-    """The `configs` in the header of the folder's README."""
+def read_card(folder: Path) -> "MetadataConfigs | None":
+    """The `configs` in the header of the folder's README, by name. None if it has none."""
     card = folder / "README.md"
     with explained(str(card)):
         text = card.read_text("utf-8-sig", "replace") if card.is_file() else ""
-        header = re.match(r"\s*---\n(.*?\n)---", text, re.DOTALL)
-        if not (header and re.search("^configs:", header[1], re.MULTILINE)):
-            return []
-        return [config for config in yaml.safe_load(header[1])["configs"] if isinstance(config, dict)]
-
-
-def _list_card(folder: Path, name: str | None, split: str | None) -> _Listing | None:
-    """For a card that spells out its tables, which spares the seconds that importing `datasets` takes."""
-    configs = {str(config.get("config_name")): config for config in read_card(folder)}
-    if not configs or (not name and any(config.get("default") for config in configs.values())):
-        return None
-    if not name and "default" in configs:
-        name = "default"
-    name = choose("name", name, configs, str(folder))
-    entries = configs[name].get("data_files")
-    if "data_dir" in configs[name] or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
-        return None
-    files: list[str] = []
-    with explained(str(folder)):
-        patterns = {str(entry["split"]): entry["path"] for entry in entries}
-        split = choose("split", split, patterns, str(folder))
-        wanted = patterns[split] if isinstance(patterns[split], list) else [patterns[split]]
-        if any("**" in pattern or Path(pattern).is_absolute() for pattern in wanted):
+        if "\nconfigs:" not in text:  # most are plain prose, and importing `datasets` takes a while
             return None
-        for pattern in wanted:
-            found = sorted(file for file in folder.glob(pattern) if not file.name.startswith("."))
-            if not found:
-                raise UserError(f"{folder} has no file {pattern}, which its README lists")
-            files += map(str, found)
+        from datasets.utils.metadata import MetadataConfigs
+        from huggingface_hub import DatasetCard
+
+        return MetadataConfigs.from_dataset_card_data(DatasetCard(text).data) or None
+
+
+def _list_card(folder: Path, card: "MetadataConfigs", name: str | None, split: str | None) -> _Listing:
+    """`load_dataset_builder` would refuse a copy of a repository that lacks some other name or split."""
+    from datasets.data_files import get_data_patterns, resolve_pattern, sanitize_patterns
+
+    with explained(str(folder)):
+        configs = {str(key): config for key, config in card.items()}
+        name = choose("name", name or str(card.get_default_config_name() or ""), configs, str(folder))
+        base = glob.escape((folder / configs[name].get("data_dir", "")).resolve().as_posix())
+        patterns = sanitize_patterns(configs[name].get("data_files") or get_data_patterns(base))
+        split = choose("split", split, patterns, str(folder))
+        files = []
+        for pattern in patterns[split]:
+            try:
+                files += resolve_pattern(pattern, base)
+            except FileNotFoundError:
+                if "data_files" in configs[name]:  # otherwise the patterns are guesses, most of which fail
+                    raise UserError(f"{folder} has no file {pattern}, which its README lists") from None
     return _Listing(name, split, commit="", files=files)
 
 
