@@ -12,6 +12,7 @@ from bench.analysis.grouping import grouped
 from bench.analysis.model_labels import Checkpoint, model_labels
 from bench.analysis.settings import BEAMS, METHOD, MODEL, VERSIONS, Data, Setting
 from bench.config.choices import Method
+from bench.config.run import DecodingConfig
 from bench.digest import digest
 from bench.errors import UserError
 from bench.records import Run, is_miniature, joint_metric
@@ -20,6 +21,7 @@ from bench.scoring.suites import find_member
 from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, shared_scorer
 from bench.store.failures import FAILURE, Failure, read_failure
+from bench.store.files import DAMAGED, validated
 from bench.store.runs import ASKED, read_run, run_folders
 
 
@@ -133,7 +135,7 @@ def read_result(folder: Path) -> Result:
     run = read_run(folder)
     try:
         _check_figures(run)
-        run.notes = [str(note) for note in run.notes]
+        _check_config(run)
         created = _utc_time(run.created)
         result = Result(
             run=run,
@@ -144,11 +146,9 @@ def read_result(folder: Path) -> Result:
             asked=_asked_time(folder) or created,
             dataset=_dataset_title(run),
         )
-        # This fails on a value of a wrong type.
-        hash((result.manifest_path, result.experiment, result.scorer, result.setting.order, Path(run.model_path or "")))
         if (run.unit, run.metric) != (result.scorer.unit, result.scorer.metric):
             raise ValueError("its unit or metric is not that of its signature")
-    except (ValueError, TypeError, KeyError, AttributeError, UserError) as error:
+    except (*DAMAGED, UserError) as error:
         raise UserError(f"{folder} has a damaged run record: {error}") from error
     return result
 
@@ -190,6 +190,15 @@ def _check_figures(run: Run) -> None:
         raise ValueError("a figure is negative or not finite")
     if not all(0 < time_s < math.inf for time_s in (run.time_s, *run.repeat_time_s)):
         raise ValueError("a time is not above 0")
+
+
+def _check_config(run: Run) -> None:
+    """The keys that runs are sorted by. Any other may hold what a newer release or an outside family put there."""
+    decoding = validated(DecodingConfig, run.config["decoding"], strict=True)
+    if decoding.method == Method.speculative and None in (decoding.ctc_threshold, decoding.confidence_threshold):
+        raise ValueError("a threshold is missing")
+    if not isinstance(run.config.get("engine"), str | None):
+        raise ValueError("its engine is not a name")
 
 
 def _utc_time(text: str) -> datetime:

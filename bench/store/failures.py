@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bench.errors import UserError
-from bench.store.files import DAMAGED, from_known_keys, write_atomically
+from bench.store.files import DAMAGED, validated, write_atomically
 
 FAILURE = "failure.json"
 
@@ -29,6 +29,6 @@ def write_failure(folder: Path, failure: Failure) -> None:
 def read_failure(path: Path) -> Failure:
     """The failure in a file. Unknown keys are ignored; a damaged file raises `UserError`."""
     try:
-        return from_known_keys(Failure, {key: str(value) for key, value in json.loads(path.read_bytes()).items()})
+        return validated(Failure, json.loads(path.read_bytes()))
     except (OSError, *DAMAGED) as error:
         raise UserError(f"{path} is not a failure record: {error}") from error

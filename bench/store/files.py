@@ -1,5 +1,6 @@
 """Writes that are whole or absent, and reads that mind a record's format."""
 
+import functools
 import json
 import os
 import uuid
@@ -8,10 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
 from bench.errors import UserError
 
 Record = TypeVar("Record")
 DAMAGED = (ValueError, TypeError, KeyError, AttributeError)  # what reading a record of the wrong shape raises
+_adapter = functools.cache(TypeAdapter)
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -36,8 +40,21 @@ def read_record(path: Path, newest_format: int) -> Any:
     return stored
 
 
+def validated(kind: type[Record], stored: object, strict: bool = False) -> Record:
+    """A dataclass from JSON's values. Unknown keys are ignored, and a value of a wrong type raises `ValueError`.
+
+    Unless `strict`, a value that has one clear reading in the right type, such as "2" for a number, is converted.
+    """
+    try:
+        # Through JSON, since only there does the strict mode make a dataclass of an object.
+        return _adapter(kind).validate_json(json.dumps(stored), strict=strict)  # type: ignore[arg-type]
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))) from None
+
+
 def from_known_keys(kind: type[Record], stored: dict[str, Any], **replaced: Any) -> Record:
-    """A dataclass from its stored keys and the `replaced` ones. Keys that it lacks are ignored."""
+    """A dataclass from its stored keys and the `replaced` ones. Unknown keys are ignored; types are not checked."""
     known = kind.__dataclass_fields__  # type: ignore[attr-defined]
     return kind(**{key: value for key, value in stored.items() if key in known} | replaced)
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench.errors import UserError
-from bench.records import Latency, Run, Signature
-from bench.store.files import DAMAGED, from_known_keys, now, read_record, write_atomically
+from bench.records import Run
+from bench.store.files import DAMAGED, now, read_record, validated, write_atomically
 
 FORMAT = 1
 RECORD = "run.json"
@@ -26,11 +26,7 @@ def read_run(folder: Path) -> Run:
     try:
         stored = read_record(path, FORMAT)
         stored.setdefault("contended", any(str(note).startswith(_CONTENDED_NOTE) for note in stored.get("notes", ())))
-        if stored.get("latency"):
-            stored["latency"] = from_known_keys(Latency, stored["latency"])
-        by_route = stored.get("route_latency", {})
-        stored["route_latency"] = {route: from_known_keys(Latency, latency) for route, latency in by_route.items()}
-        return from_known_keys(Run, stored, signature=from_known_keys(Signature, stored["signature"]))
+        return validated(Run, stored)
     except (OSError, *DAMAGED) as error:
         raise UserError(f"{path} is not a run record: {error}") from error
 

@@ -89,6 +89,10 @@ def test_other_rows_under_one_name_get_another_title(tmp_path):
         {"manifest": None},
         {"wder": "low"},
         {"failed_rows": None},
+        {"model_path": 3},
+        {"rules": {"normalizer": None}},
+        {"config": {"dataset": {"path": "a"}, "decoding": {"num_beams": "2"}}},
+        {"config": {"dataset": {"path": "a"}, "decoding": {"method": "speculative", "ctc_threshold": None}}},
     ],
 )
 def test_a_damaged_record_is_named_and_the_rest_are_read(tmp_path, damage):
