@@ -11,7 +11,10 @@ from bench.text import without_secrets
 
 NOT_SETTINGS = ("results_dir", "rerun")  # they say where a run goes, not what it is
 OPTIONS = "model.options"  # any key may follow it
-_BARE = re.compile(r"(?!(null|true|false|inf|nan)$)(\.*/|[a-z]|\d+-)[\w./:@+-]*", re.IGNORECASE | re.ASCII)
+_BARE = re.compile(
+    r"(?!(null|true|false|inf|nan)$)(\.*/|[a-z]|\d+-|\d[\de]*[a-df-z])[\w./:@+-]*",  # 12e3 would be a number
+    re.IGNORECASE | re.ASCII,
+)
 _MAY_HOLD_SECRETS = re.compile(r"://|\bhf_\w{20}|Bearer ")
 
 

@@ -3,7 +3,6 @@
 import functools
 import platform
 import re
-import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -15,6 +14,7 @@ from bench import __version__
 from bench.config.choices import EngineName, Scenario
 from bench.config.overrides import NOT_SETTINGS, changed, literal, plain, scrubbed
 from bench.config.run import RunConfig
+from bench.config.shell import shell_line
 from bench.data.entries import Utterance
 from bench.digest import digest
 from bench.records import Signature
@@ -137,7 +137,7 @@ def pinned_settings(job: Job) -> dict[str, Any]:
 def command_line(settings: dict[str, Any]) -> str:
     """The shell command for these dotted keys of a resolved config."""
     overrides = [f"{key}={literal(value)}" for key, value in settings.items() if key != "decoding.method"]
-    return shlex.join(["draftbench", f"decoding={settings['decoding.method']}", *overrides])
+    return shell_line(["draftbench", f"decoding={settings['decoding.method']}", *overrides])
 
 
 def hardware(device: str) -> str:
