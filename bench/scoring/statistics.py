@@ -1,7 +1,8 @@
 """Intervals and paired tests for a WER, from a seeded bootstrap over speakers, sessions or rows.
 
 The bootstrap gives the standard error and Student's t the multiplier. Percentiles of the resamples would be
-far too narrow for the handful of speakers or calls that many test sets have.
+far too narrow for the handful of speakers or calls that many test sets have. With no seed, the
+standard error is the closed form that the bootstrap approaches, which takes a fraction of the time.
 """
 
 import math
@@ -14,6 +15,7 @@ from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
 RESAMPLES = 2000
+MANY_UNITS = 1000  # from here on, a paired test's resamples would only add noise to the closed form
 _DRAWS_AT_ONCE = 1 << 20
 
 Groups = Sequence[Hashable | None] | np.ndarray | None
@@ -33,7 +35,9 @@ class Difference:
         return self.p_value < ALPHA
 
 
-def wer_interval(errors: ArrayLike, words: ArrayLike, groups: Groups = None, seed: int = 0) -> tuple[float, float]:
+def wer_interval(
+    errors: ArrayLike, words: ArrayLike, groups: Groups = None, seed: int | None = 0
+) -> tuple[float, float]:
     """The 95% interval, in percent. `groups` has each row's speaker or session, or None for a row alone."""
     errors = np.asarray(errors, float)
     words = np.asarray(words, float)
@@ -52,7 +56,7 @@ def wer_interval(errors: ArrayLike, words: ArrayLike, groups: Groups = None, see
 
 
 def paired_difference(
-    errors: ArrayLike, baseline_errors: ArrayLike, words: ArrayLike, groups: Groups = None, seed: int = 0
+    errors: ArrayLike, baseline_errors: ArrayLike, words: ArrayLike, groups: Groups = None, seed: int | None = 0
 ) -> Difference:
     """A system's WER less a baseline's on the same rows, with its 95% interval and a paired test."""
     extra = np.asarray(errors, float) - np.asarray(baseline_errors, float)
@@ -69,7 +73,7 @@ def paired_difference(
         return Difference(points, _percent(*sorted([rate, rate if p_value < ALPHA else -rate])), p_value)
     # Units on which the systems agree say nothing about the size of a disagreement.
     freedom = min(_freedom(units), max(1.0, int(np.count_nonzero(units[:, 0])) - 1.0))
-    error = _standard_error(units, seed)
+    error = _standard_error(units, seed if len(units) < MANY_UNITS else None)
     margin = _critical_t(freedom) * error
     p_value = float(2 * stdtr(freedom, -abs(rate) / error))
     return Difference(points, _percent(rate - margin, rate + margin), p_value)
@@ -96,7 +100,17 @@ def _uniform(units: np.ndarray) -> bool:
     return np.array_equal(errors * words.sum(), words * errors.sum())
 
 
-def _standard_error(units: np.ndarray, seed: int) -> float:
+def _standard_error(units: np.ndarray, seed: int | None) -> float:
+    spread = _linearized_spread(units) if seed is None else _resampled_spread(units, seed)
+    return spread * math.sqrt(1 + 1 / _freedom(units))
+
+
+def _linearized_spread(units: np.ndarray) -> float:
+    errors, words = units.T
+    return float(np.linalg.norm(errors - words * errors.sum() / words.sum()) / words.sum())
+
+
+def _resampled_spread(units: np.ndarray, seed: int) -> float:
     # Drawing how often each distinct (errors, words) occurs is the same bootstrap, and far cheaper.
     distinct, repeats = np.unique(units[:, 0] + 1j * units[:, 1], return_counts=True)
     generator = np.random.default_rng(seed % 2**64)
@@ -107,7 +121,7 @@ def _standard_error(units: np.ndarray, seed: int) -> float:
         errors = (drawn * distinct.real).sum(axis=1)
         words = (drawn * distinct.imag).sum(axis=1)
         rates.append(errors[words > 0] / words[words > 0])
-    return float(np.concatenate(rates).std()) * math.sqrt(1 + 1 / _freedom(units))
+    return float(np.concatenate(rates).std())
 
 
 def _freedom(units: np.ndarray) -> float:

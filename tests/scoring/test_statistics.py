@@ -62,3 +62,15 @@ def test_a_few_changed_words_are_noise(changed, significant):
     result = paired_difference(baseline + (np.arange(200) < changed), baseline, [10] * 200)
     assert result.difference == changed / 20
     assert result.significant == significant == (result.interval[0] > 0)
+
+
+def test_the_closed_form_agrees_with_the_bootstrap():
+    generator = np.random.default_rng(0)
+    words = generator.integers(3, 40, 400)
+    errors, others = (generator.binomial(words, rate) for rate in (0.1, 0.09))
+    for groups in (None, np.arange(400) % 12):
+        assert wer_interval(errors, words, groups, seed=None) == pytest.approx(
+            wer_interval(errors, words, groups), abs=0.05
+        )
+        closed, resampled = (paired_difference(errors, others, words, groups, seed) for seed in (None, 0))
+        assert closed.interval == pytest.approx(resampled.interval, abs=0.05)
