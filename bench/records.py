@@ -1,16 +1,23 @@
 """Plain values that every layer shares."""
 
 import json
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from datetime import date
+from decimal import Decimal
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
+
+from bench.text import without_secrets
 
 if TYPE_CHECKING:  # it imports NumPy, which `--help` need not wait for
     from bench.evidence import Frames, Tokens
 
 SAMPLE_RATE = 16_000
 LATTICE_KEY = "reference_lists"  # where a row has it, it stands for the row's text
+DATA_PREFIX = "data_"  # before a column of the data that is named like a key of ours
+LONGEST_CELL = 200  # characters of a cell that are kept; a longer one is prose, which nothing is sliced by
 
 
 class Route(StrEnum):
@@ -118,11 +125,47 @@ class Row:
     language: str | None = None  # as the model detected it
     arrival_s: float | None = None  # as planned, from the first request of a server run
     latency_s: float | None = None  # from its arrival to its text; offline runs have none
+    columns: dict[str, str] | None = None  # the data's own, such as an accent; each is a key of the line
 
     @property
     def group(self) -> str | None:
         """What statistics resample it with."""
         return self.speaker or self.parent_id
+
+
+_OWN_KEYS = frozenset(("run", LATTICE_KEY, *(key.name for key in fields(Row))))  # frames add `run`
+
+
+def stored_column(name: str) -> str:
+    """The key under which a manifest keeps this column of the data."""
+    return DATA_PREFIX + name if name in _OWN_KEYS else name
+
+
+def column_names(rows: Iterable[Row]) -> list[str]:
+    """The keys of all these rows' `columns`."""
+    return list(dict.fromkeys(name for row in rows for name in row.columns or ()))
+
+
+def kept_cells(cells: Iterable[tuple[str, object]]) -> dict[str, str] | None:
+    """A row's `columns`: of these names and values, the numbers, flags and short texts, all as text."""
+    texts = {stored_column(_encodable(name)): _cell_text(value) for name, value in cells if name}
+    return {name: text for name, text in texts.items() if text} or None
+
+
+def _cell_text(value: object) -> str | None:
+    """A value reads the same whether it came from a CSV file, JSON or Parquet."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(value).removesuffix(".0")
+    if not isinstance(value, str | int | Decimal | date) or len(str(value)) > LONGEST_CELL:
+        return None
+    text = _encodable(str(value).strip())
+    return without_secrets(text) if "://" in text or "hf_" in text or "Bearer " in text else text
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 @dataclass
@@ -219,6 +262,8 @@ class Run:
     keyword_recall: float | None = None  # percent of the references' `task.keywords` that were recognized
     keyword_precision: float | None = None  # percent of those in the transcripts that were said
     keyword_counts: dict[str, int] | None = None  # said, heard, correct
+    columns: list[str] = field(default_factory=list)  # the keys of the manifest that are the data's own columns
+    audio_digest: str | None = None  # of the rows' audio, which an edit to the data's table leaves as it is
     latency_s: dict[str, float | None] | None = None  # repeats the percentiles of `latency` for other readers
     latency: Latency | None = None  # of the median repeat
     route_latency: dict[str, Latency] = field(default_factory=dict)

@@ -12,7 +12,11 @@ from bench.errors import UserError
 from bench.records import Row
 
 _ARROW_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
-SCHEMA = pa.schema((name, _ARROW_TYPES[(get_args(hint) or (hint,))[0]]) for name, hint in get_type_hints(Row).items())
+SCHEMA = pa.schema(
+    (name, _ARROW_TYPES[(get_args(hint) or (hint,))[0]])
+    for name, hint in get_type_hints(Row).items()
+    if name != "columns"
+)
 _LONGEST_LINE_BYTES = 1 << 24
 
 

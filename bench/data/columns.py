@@ -24,6 +24,8 @@ CHANNEL = (
 RECORDING = ("recording_id", "meeting_id", "recording")
 OTHERS = ("offset", "words", "parent_id", "chunk_index", "split", "channel")
 KNOWN = frozenset(TEXT + AUDIO + ID + SPEAKER + DURATION + START + END + RECORDING + OTHERS)
+# What a manifest has already, under whatever name. Any other column is kept in it.
+NOT_KEPT = frozenset((*TEXT, *AUDIO, *ID, *DURATION, *START, *END, "offset", "words", "parent_id", "chunk_index"))
 SHOWN = 40  # of a table's columns, and of the characters of a name or a cell, in an error
 
 

@@ -119,7 +119,7 @@ class Corpus:
             drafts=self._split.drafts,
             first_rows_only=not reading.complete,
         )
-        utterances = [kept[number].utterance(number) for number in numbers]
+        utterances = [kept[number].utterance(number, self._reader.used) for number in numbers]
         return Selection(self._reader.sources, chosen, utterances, account)
 
 

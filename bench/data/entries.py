@@ -1,11 +1,12 @@
 """A row of a data set: what is scored, and where its audio is."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from bench.data.audio import AudioInfo
 from bench.data.record import Record
-from bench.records import Word
+from bench.records import Word, kept_cells
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,7 @@ class Utterance:
     speaker: str | None = None  # or session
     words: tuple[Word, ...] | None = None
     duration_s: float | None = None  # as the data set states it
+    columns: dict[str, str] | None = field(default=None, hash=False)  # its other cells, to slice results by
 
 
 @dataclass(slots=True)
@@ -64,8 +66,12 @@ class Entry:
         """Marks the row as one whose words count as deletions."""
         self.failure = self.failure or str(self.record.error(problem))
 
-    def utterance(self, number: int) -> Utterance:
-        """`number` is the row's place among those kept, which names a row that has no id."""
+    def utterance(self, number: int, used: Collection[str] = ()) -> Utterance:
+        """`number` is the row's place among those kept, which names a row that has no id.
+
+        Its cells are kept, and those of its reference's row, except in the columns that were `used` to read it.
+        """
+        cells = (self.reference.cells if self.reference else {}) | self.record.cells
         return Utterance(
             id=self.id or f"sample_{number}",
             text=self.text,
@@ -75,6 +81,7 @@ class Entry:
             speaker=self.speaker,
             words=self.words,
             duration_s=self.duration_s,
+            columns=kept_cells((name, value) for name, value in cells.items() if name not in used),
         )
 
 

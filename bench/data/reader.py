@@ -77,6 +77,9 @@ class EntryReader:
         self._times = find_time_columns(present, config, owner=None if self._references_path else owner)
         self._channel = first_present(columns.CHANNEL, present)
         self._chunked = "parent_id" in present and "chunk_index" in present
+        roles = (self._audio, self._text, self._speaker, self._id, self._length, *self._times.names, LATTICE_KEY)
+        named = map(columns.column_key, filter(None, (*roles, config.text_column)))  # which may be the references'
+        self.used = columns.NOT_KEPT.union(named)  # the columns that are no row's `columns`
         self._one_channel = config.channel_index is not None
         try:
             self._pattern = re.compile(config.speaker_pattern) if config.speaker_pattern else None
@@ -134,6 +137,7 @@ class EntryReader:
         table = self._split.table
         wanted = [self._audio, self._text, self._speaker, self._id, self._length, self._channel, *self._times.names]
         wanted += [self._lattice, "words", "parent_id", "chunk_index"]
+        wanted += [column for column in table.columns if column not in self.used and table.is_plain(column)]
         return table.records([column for column in wanted if column and column in table.columns])
 
     def _entry(self, position: int, record: Record) -> Entry:

@@ -14,6 +14,10 @@ from bench.data.record import Record
 from bench.data.repository import Repository, explained
 
 BATCH_BYTES = 2**23
+_PLAIN_TYPES = (
+    *(pa.types.is_string, pa.types.is_large_string, pa.types.is_boolean, pa.types.is_date),
+    *(pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal),
+)
 
 
 class _ArrowTable:
@@ -28,6 +32,12 @@ class _ArrowTable:
     def holds_audio(self, column: str) -> bool:
         """Whether the column has bytes, alone or beside a path."""
         return self._is_audio(column) or self._is_binary(column)
+
+    def is_plain(self, column: str) -> bool:
+        """Whether the column has text, numbers, flags or days."""
+        kind = self._fields[column].type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return any(is_kind(kind) for is_kind in _PLAIN_TYPES)
 
     def _is_audio(self, column: str) -> bool:
         kind = self._fields[column].type

@@ -26,6 +26,9 @@ class Table(Protocol):
     def holds_audio(self, column: str) -> bool:
         """Whether the column can hold the audio itself, and not only the names of files."""
 
+    def is_plain(self, column: str) -> bool:
+        """False for a column that is known to hold lists or bytes, which may be costly to read."""
+
     def records(self, columns: Collection[str]) -> Iterator[Record]:
         """All rows, with at least these columns. In place of stored audio stands its file name."""
 
@@ -49,6 +52,10 @@ class TextTable:
         """Never."""
         return False
 
+    def is_plain(self, column: str) -> bool:
+        """Always."""
+        return True
+
     def records(self, columns: Collection[str]) -> Iterator[Record]:
         """All rows, with all columns."""
         return iter(self._records)
@@ -71,6 +78,10 @@ class SomeRows:
     def holds_audio(self, column: str) -> bool:
         """As the whole table does."""
         return self._table.holds_audio(column)
+
+    def is_plain(self, column: str) -> bool:
+        """As in the whole table."""
+        return self._table.is_plain(column)
 
     def records(self, columns: Collection[str]) -> Iterator[Record]:
         """The rows, with at least these columns."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from bench.config.choices import Scenario, Task
 from bench.data.corpus import Selection
 from bench.data.entries import Utterance
-from bench.records import ROUTES, SAMPLE_RATE, Row, Run, Signature, Word
+from bench.digest import digest
+from bench.records import ROUTES, SAMPLE_RATE, Row, Run, Signature, Word, column_names
 from bench.runner.identity import command_line, git_commit, pinned_settings, stored_config
 from bench.runner.jobs import Job
 from bench.runner.pieces import Piece, joined, tagged_words
@@ -97,6 +98,8 @@ def finish_run(folder: Path, job: Job, signature: Signature, selection: Selectio
         unit=signature.unit,
         metric=job.scorer.metric,
         rules=_stored_rules(job),
+        columns=column_names(rows),
+        audio_digest=digest(selection.audio_keys()),
     )
     _add_keywords(run, job, rows)
     _add_latency(run, rows, decoded)
@@ -124,6 +127,7 @@ def manifest_row(utterance: Utterance, clip: DecodedClip, words: list[Word] | No
         chunk_index=utterance.chunk_index,
         chunk_count=utterance.chunk_count,
         speaker=utterance.speaker,
+        columns=utterance.columns,
         failure=clip.failure and without_secrets(clip.failure),
     )
     if not clip.pieces:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import UserError
-from bench.records import LATTICE_KEY, Row, lattice_text
+from bench.records import LATTICE_KEY, Row, kept_cells, lattice_text
 from bench.store.files import write_atomically
 
 SUFFIXES = (".jsonl", ".jsonl.gz")
-_KEYS = tuple(field.name for field in fields(Row))
+_KEYS = tuple(field.name for field in fields(Row) if field.name != "columns")
 _KNOWN_KEYS = frozenset(_KEYS)
 _LEADERBOARD_KEYS = ("audio_filepath", "duration", "time", "text", "pred_text")
 _OPTIONAL_AMOUNTS = ("wder", "cpwer", "aas_ms", "arrival_s", "latency_s")
@@ -60,7 +60,7 @@ def write_manifest(path: Path, rows: Iterable[Row]) -> None:
 
 
 def read_manifest(path: Path) -> list[Row]:
-    """All rows, repeated ones too. Keys that `Row` lacks are ignored, and a null hypothesis is empty."""
+    """All rows, repeated ones too. Keys that `Row` lacks are its `columns`, and a null hypothesis is empty."""
     rows: list[Row] = []
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
@@ -89,7 +89,7 @@ def read_manifest(path: Path) -> list[Row]:
 
 def _line(row: Row) -> str:
     stored = {key: value for key in _KEYS if (value := getattr(row, key)) is not None or key in _LEADERBOARD_KEYS}
-    return json.dumps(stored, ensure_ascii=False) + "\n"
+    return json.dumps(stored | (row.columns or {}), ensure_ascii=False) + "\n"
 
 
 def _row(stored: Any, position: int) -> Row:
@@ -98,7 +98,8 @@ def _row(stored: Any, position: int) -> Row:
     if not _KNOWN_KEYS.issuperset(stored):
         if lattice := stored.get(LATTICE_KEY):
             stored["text"] = lattice
-        stored = {key: value for key, value in stored.items() if key in _KNOWN_KEYS}
+        others = kept_cells((key, value) for key, value in stored.items() if key not in _KNOWN_KEYS)
+        stored = {key: value for key, value in stored.items() if key in _KNOWN_KEYS} | {"columns": others}
     hypothesis = stored["pred_text"]
     stored["pred_text"] = "" if hypothesis is None else _text(hypothesis, "pred_text")
     stored["text"] = _reference(stored["text"])
