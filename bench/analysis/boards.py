@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from bench.analysis.grouping import grouped
@@ -13,9 +13,13 @@ from bench.analysis.results import Result
 from bench.analysis.scores import ManifestScore
 from bench.analysis.settings import TASK, Setting
 from bench.analysis.suite_scores import SuiteScore, suite_scores
+from bench.scoring.statistics import ALPHA, Difference
 from bench.scoring.suites import Published, Suite
 
 Interval = tuple[float, float]
+
+_NORMAL = NormalDist()
+_LEAST_MARGIN = 0.005  # an interval's ends are rounded to hundredths
 
 
 class Estimate(NamedTuple):
@@ -73,6 +77,32 @@ class Entry:
         return self._combined([Estimate(test.difference, test.interval) for test in tests])
 
     @property
+    def baseline(self) -> "Entry | None":
+        """The report's baseline, if that is one setting on all its data sets."""
+        baselines = [result.test.baseline for result in self.results if result.test]
+        if len(baselines) < len(self.results) or len({result.setting for result in baselines}) > 1:
+            return None
+        return Entry(baselines, self.suite)
+
+    @property
+    def test(self) -> Difference | None:
+        """The mean's difference from that baseline's, with a p that is not corrected."""
+        if self.baseline is None:
+            return None
+        return self.mean_difference([result.test and result.test.difference for result in self.results])
+
+    def mean_difference(self, differences: Sequence[Difference | None]) -> Difference | None:
+        """That of the mean, given that of each set. Its p takes the combined interval for a normal one."""
+        tests = list(filter(None, differences))
+        if len(tests) < len(self.results):
+            return None
+        if len(tests) == 1:
+            return tests[0]
+        mean, (low, high) = self._combined([Estimate(test.difference, test.interval) for test in tests])
+        margin = max(mean - low if mean > 0 else high - mean, _LEAST_MARGIN)
+        return Difference(mean, (low, high), 2 * _NORMAL.cdf(abs(mean) / margin * _NORMAL.inv_cdf(ALPHA / 2)))
+
+    @property
     def rtfx(self) -> float:
         """All audio over all time."""
         return self._pooled([result.run.time_s for result in self.results])
@@ -88,7 +118,7 @@ class Entry:
     @property
     def speed_up(self) -> float | None:
         """The baselines' time over its own. None unless every set has a baseline."""
-        times_s = [result.baseline.run.time_s for result in self.results if result.baseline]
+        times_s = [result.baseline.run.time_s for result in self.results if result.baseline and result.timed]
         if len(times_s) < len(self.results):
             return None
         return sum(times_s) / sum(result.run.time_s for result in self.results)
@@ -226,7 +256,7 @@ def _suite_boards(results: Sequence[Result]) -> list[Board]:
 
 
 def _in_order(entries: list[Entry]) -> list[Entry]:
-    return sorted(entries, key=lambda entry: entry.setting.order)
+    return sorted(entries, key=lambda entry: min(result.order for result in entry.results))
 
 
 def _rounded(points: float) -> float:

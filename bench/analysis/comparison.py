@@ -21,7 +21,8 @@ from bench.analysis.settings import (
     default_values,
     hashable_values,
 )
-from bench.analysis.verdicts import Finding, PairedErrors, Verdict, judge, significance_level
+from bench.analysis.utterances import Change
+from bench.analysis.verdicts import ASSUMED_SPREAD, Finding, PairedErrors, Verdict, judge, significance_level
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring.alignment import Operation, Step
@@ -33,7 +34,6 @@ from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, Unit, error_rate
 from bench.text import counted
 
-ASSUMED_SPREAD = 0.1  # either way, for the time of a run without repeats
 _EXIT_STATUS = {Verdict.fine: 0, Verdict.regressed: 1, Verdict.incomparable: 2}
 _IN_SIGNATURE = ("model.id", "dataset.path", "decoding.drafter", *RULE_SOURCES)
 _NOT_NAMED = (*CHANGE_NO_FIGURE, *_IN_SIGNATURE)
@@ -69,18 +69,6 @@ class Rules:
     def tolerance(self, metric: Metric) -> float:
         """The rise in this metric that always passes."""
         return self.aas_tolerance if metric == Metric.aas_ms else self.wer_tolerance
-
-
-@dataclass(frozen=True)
-class Change:
-    """An utterance, or a session, whose text is not the baseline's."""
-
-    id: str
-    reference: str
-    baseline: str
-    candidate: str
-    baseline_errors: int
-    candidate_errors: int
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ from bench.scoring.languages import ENGLISH
 from bench.scoring.suites import find_member
 from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, default_version, shared_scorer
-from bench.store.manifests import manifest_stem, parse_manifest_name, read_manifest
+from bench.store.manifests import find_manifests, manifest_stem, parse_manifest_name, read_manifest
 from bench.store.runs import RECORD
 from normalizer.text import AUGUST, MARCH
 
 _LANGUAGE_IN_LABEL = re.compile(r"(?:fleurs|mcv|mls)_([a-z]{2})_|_(de|fr|it|es|pt|nl)_(?:test|dev|validation)$")
 _CASE_OR_PUNCTUATION = re.compile(r"[A-Z,?!']")
+_RUN_FOLDER = re.compile(r"/runs/[^/]+-[0-9a-f]{12}(-\d+)?/")  # without a run record, it is unfinished
 
 
 @dataclass(frozen=True)
@@ -153,3 +154,9 @@ class Manifest:
         if self.result or "esb-datasets" not in self.dataset:
             return False
         return not any(_CASE_OR_PUNCTUATION.search(row.text + row.pred_text) for row in rows)
+
+
+def bare_manifests(folder: Path) -> list[Path]:
+    """The JSONL files at or below the folder that belong to no run, finished or not."""
+    files = (file for file in find_manifests(folder) if not (file.parent / RECORD).is_file())
+    return [file for file in files if not _RUN_FOLDER.search(file.resolve().as_posix())]

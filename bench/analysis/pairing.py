@@ -1,6 +1,5 @@
 """What `compare` is given, and which candidate goes with which baseline."""
 
-import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from bench.analysis.grouping import grouped
-from bench.analysis.manifests import Manifest
+from bench.analysis.manifests import Manifest, bare_manifests
 from bench.analysis.results import Result, read_results
 from bench.analysis.settings import (
     DTYPE,
@@ -27,11 +26,9 @@ from bench.analysis.settings import (
 )
 from bench.config.choices import EngineName
 from bench.errors import UserError
-from bench.store.manifests import find_manifests, manifest_stem
+from bench.store.manifests import manifest_stem
 from bench.store.runs import RECORD
 from bench.text import shared_tail, some_of
-
-_RUN_FOLDER = re.compile(r"/runs/[^/]+-[0-9a-f]{12}/")  # without a run record, it is unfinished
 
 
 @dataclass
@@ -96,8 +93,7 @@ def _manifests(path: Path, pairing: Pairing, with_failures: bool) -> list[Manife
         pairing.problems += [f"{folder}: {one.label} failed: {one.error}" for folder, one in results.failures.items()]
     manifests = [Manifest.of(result) for result in results.runs]
     if not manifests and not results.problems:
-        files = find_manifests(root)
-        manifests = [Manifest(file) for file in files if not _RUN_FOLDER.search(file.resolve().as_posix())]
+        manifests = list(map(Manifest, bare_manifests(root)))
     if not manifests:
         raise UserError(next(iter(pairing.problems), f"{path} has no finished run and no manifest"))
     return manifests

@@ -1,28 +1,32 @@
 """A results folder: its finished runs, which of them stand, and the AR run behind each speed-up."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from bench.analysis.grouping import grouped
 from bench.analysis.model_labels import Checkpoint, model_labels
-from bench.analysis.settings import BEAMS, METHOD, MODEL, VERSIONS, Data, Setting
+from bench.analysis.settings import BEAMS, DRAFTER, METHOD, MODEL, VERSIONS, WEIGHTS, Data, Setting
 from bench.config.choices import Method
 from bench.config.run import DecodingConfig
 from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Run, is_miniature, joint_metric
-from bench.scoring.statistics import Difference
+from bench.records import Row, Run, is_miniature, joint_metric
+from bench.scoring.statistics import ALPHA, Difference
 from bench.scoring.suites import find_member
 from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Scorer, shared_scorer
 from bench.store.failures import FAILURE, Failure, read_failure
 from bench.store.files import DAMAGED, validated
 from bench.store.runs import ASKED, read_run, run_folders
+
+OUTSIDE = "outside"  # the method of a manifest that no run of ours made
 
 
 @dataclass(eq=False)
@@ -37,9 +41,11 @@ class Result:
     asked: datetime  # when a command last asked for it, whether or not it was stored by then
     dataset: str  # a title that no other data in the folder has
     current: bool = True  # no other run of its experiment was asked for since
-    baseline: "Result | None" = None
-    no_baseline: str | None = None  # why not
-    difference: Difference | None = None  # from the baseline's WER
+    baseline: "Result | None" = None  # its own AR run
+    no_baseline: str | None = None  # why it has none, if it should
+    difference: Difference | None = None  # from the WER of that AR run
+    test: "PairedTest | None" = None  # against the report's baseline, which may be any run on its rows
+    scored: list[Row] | None = field(default=None, repr=False)  # an outside manifest's rows, with their counts
 
     @property
     def name(self) -> str:
@@ -62,6 +68,31 @@ class Result:
         return self.data, self.setting.without(*VERSIONS)
 
     @property
+    def scored_rows(self) -> tuple[Data, tuple[str, str, str]]:
+        """Equal for runs that can be tested against each other: the same rows, under the same scoring."""
+        return self.data, self.setting.scoring
+
+    @property
+    def order(self) -> tuple[Any, ...]:
+        """Sorts like settings together, and those that differ only in weights or versions by date."""
+        return *self.setting.without(*WEIGHTS, *VERSIONS).order, self.created
+
+    @property
+    def outside(self) -> bool:
+        """Whether it is another tool's manifest, which has no folder, command or settings."""
+        return self.scored is not None
+
+    @property
+    def timed(self) -> bool:
+        """Whether its RTFx is a throughput. That of an outside manifest without times is NaN."""
+        return self.run.offline and not math.isnan(self.run.time_s)
+
+    @property
+    def uses_draft(self) -> bool:
+        """Whether it takes or checks drafts, in place of a model's usual way to decode."""
+        return bool(self.baseline or self.no_baseline)
+
+    @property
     def miniature(self) -> bool:
         """Whether its model is the bundled miniature, whose figures say nothing of a real model."""
         return is_miniature(self.run.signature.model)
@@ -79,7 +110,7 @@ class Result:
     @property
     def speed_up(self) -> float | None:
         """The baseline's time over its own."""
-        return self.baseline.run.time_s / self.run.time_s if self.baseline else None
+        return self.baseline.run.time_s / self.run.time_s if self.baseline and self.timed else None
 
     @property
     def rtfx_range(self) -> tuple[float, float] | None:
@@ -92,6 +123,24 @@ class Result:
     def share(self, route: str) -> float:
         """The percentage of decoded clips that ended on this route."""
         return 100 * self.run.routes.get(route, 0) / (sum(self.run.routes.values()) or 1)
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """One run against another on the same rows."""
+
+    result: Result
+    baseline: Result
+    difference: Difference  # the run's WER less the baseline's; its p is not corrected
+    p_adjusted: float  # by Holm's method, for all the tests on these rows
+    differing_rows: int  # whose text differs
+    better_rows: int  # with fewer errors than the baseline's
+    worse_rows: int
+
+    @property
+    def significant(self) -> bool:
+        """Whether the difference is statistically significant, after the correction."""
+        return self.p_adjusted < ALPHA
 
 
 @dataclass
@@ -123,8 +172,9 @@ def read_results(runs_dir: Path) -> Results:
             results.problems.append(str(error))
     results.runs.sort(key=_asking_order)
     label_models(results.runs)
+    _join_same_audio(results.runs)
     mark_superseded(results.runs)
-    _tell_datasets_apart(results.runs)
+    tell_datasets_apart(results.runs)
     for peers in grouped(results.runs, lambda result: (result.data.label, result.model)).values():
         _find_baselines(peers)
     return results
@@ -136,6 +186,7 @@ def read_result(folder: Path) -> Result:
     try:
         _check_figures(run)
         _check_config(run)
+        run.columns = [str(column) for column in run.columns]
         created = _utc_time(run.created)
         result = Result(
             run=run,
@@ -144,7 +195,7 @@ def read_result(folder: Path) -> Result:
             data=Data.of(run),
             created=created,
             asked=_asked_time(folder) or created,
-            dataset=_dataset_title(run),
+            dataset=dataset_title(run),
         )
         if (run.unit, run.metric) != (result.scorer.unit, result.scorer.metric):
             raise ValueError("its unit or metric is not that of its signature")
@@ -213,14 +264,10 @@ def _asked_time(folder: Path) -> datetime | None:
         return None
 
 
-def _dataset_title(run: Run) -> str:
+def dataset_title(run: Run) -> str:
+    """The leaderboard's name for the run's data, or else its path, name and split, each said once."""
     member = find_member(run.signature.dataset)
-    if member:
-        title = member.title
-    else:
-        source = run.config["dataset"]
-        parts = (Path(source["path"]).name.removeprefix("bundled:"), source.get("name"), source.get("split"))
-        title = " ".join(str(part) for part in parts if part) or run.signature.dataset
+    title = member.title if member else _source_title(run.config["dataset"]) or run.signature.dataset
     if run.subset:
         return f"{title} (subset of {run.rows:,})"
     if member and not member.is_whole(run.rows, run.words, run.dropped_rows):
@@ -228,8 +275,30 @@ def _dataset_title(run: Run) -> str:
     return title
 
 
-def _tell_datasets_apart(runs: Sequence[Result]) -> None:
-    titles = {result.data: result.dataset for result in runs}
+def _source_title(source: dict[str, Any]) -> str:
+    place = Path(source["path"]).name.removeprefix("bundled:")
+    name = str(source.get("name") or "")
+    parts = ["" if name_words(place) <= name_words(name) else place, name, str(source.get("split") or "")]
+    return " ".join(same[0] for same in grouped(filter(None, parts), name_words).values())
+
+
+def name_words(name: str) -> frozenset[str]:
+    """The words of a data set's name, whatever joins them."""
+    return frozenset(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def _join_same_audio(runs: Sequence[Result]) -> None:
+    """An edit to another column of its table gives the data a new revision, but leaves it the same data."""
+    audio_of = {result.data: str(result.run.audio_digest) for result in runs if result.run.audio_digest}
+    first: dict[Data, Data] = {}
+    for result in sorted(runs, key=lambda result: result.created):
+        if audio := audio_of.get(result.data):
+            result.data = first.setdefault(result.data._replace(revision=audio), result.data)
+
+
+def tell_datasets_apart(runs: Sequence[Result]) -> None:
+    """Give each data set one title, with a digest of its rows if another has the same."""
+    titles = {result.data: dataset_title(result.run) for result in runs}
     uses = Counter(titles.values())
     for result in runs:
         title = titles[result.data]
@@ -245,7 +314,8 @@ def _find_baselines(peers: Sequence[Result]) -> None:
             continue
         nearest = min(ar_runs, key=lambda ar: len(_mismatches(result, ar)), default=None)
         if nearest is None:
-            result.no_baseline = "there is no AR run of this model on this data"
+            if result.setting[METHOD] in (Method.speculative, Method.lossless) or result.setting[DRAFTER]:
+                result.no_baseline = "there is no AR run of this model on this data"  # a CTC model can have none
         elif mismatches := _mismatches(result, nearest):
             result.no_baseline = f"the nearest AR run differs in {', '.join(mismatches)}"
         else:

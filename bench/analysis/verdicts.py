@@ -10,6 +10,7 @@ import numpy as np
 from bench.analysis.grouping import grouped
 from bench.scoring.statistics import ALPHA, Difference, paired_difference
 
+ASSUMED_SPREAD = 0.1  # either way, for the time of a run without repeats
 LOST_OVER_REGAINED = 2  # how many times more text must be lost than is regained
 HARM_OVER_GAIN = 10  # how many times the errors added must outnumber those removed, for a one-sided change
 LARGE_FACTOR = 1.4  # of all errors

@@ -8,17 +8,15 @@ from typing import Any
 
 from rich.console import Console
 
-from bench.analysis.comparison import TASK_METRICS, Change, Comparison, Metric, Pair, Rules, Speed
+from bench.analysis.comparison import TASK_METRICS, Comparison, Metric, Pair, Rules, Speed
 from bench.analysis.grouping import grouped
-from bench.analysis.rescoring import aligner, rules_name
-from bench.analysis.utterances import word_diff
+from bench.analysis.rescoring import rules_name
+from bench.analysis.utterances import Change
 from bench.analysis.verdicts import Reason, Verdict
 from bench.report import formats
-from bench.report.cells import Cell, Table, attributed, figure_cell, p_value, rate, rate_range, span
+from bench.report.cells import Cell, Table, attributed, change_cells, figure_cell, p_value, rate, rate_range, span
 from bench.report.names import full_names
-from bench.scoring.alignment import Operation
-from bench.scoring.manifest_scores import step_text
-from bench.scoring.wer import Scorer, Unit
+from bench.scoring.wer import Scorer
 
 FORMAT = 1
 # From `python -m tools.false_alarms`; docs/regressions.md has the whole table.
@@ -41,9 +39,6 @@ _WHY_REGRESSED = {
     Reason.speaker: "one speaker or recording has several times the errors",
 }
 _CHANGES_A_PAIR = 10
-_CONTEXT_WORDS = 3
-_CONTEXT_CHARACTERS = 10
-_LONGEST_DIFF = 300
 _MOST_MARKDOWN = 60_000  # GitHub refuses a comment of more than 65,536 characters
 
 NamedPairs = list[tuple[str, Pair]]
@@ -246,10 +241,7 @@ def _particulars(comparison: Comparison) -> Iterator[Table]:
 
 
 def _changes_table(name: str, changes: list[Change], scorer: Scorer) -> Table:
-    rows = [
-        [Cell(change.id), Cell(_diff(change, scorer)), Cell(f"{change.baseline_errors} -> {change.candidate_errors}")]
-        for change in changes[:_CHANGES_A_PAIR]
-    ]
+    rows = [change_cells(change, scorer) for change in changes[:_CHANGES_A_PAIR]]
     return Table(
         title=f"Utterances that changed: {len(changes):,}",
         header=["Id", "[before -> after]", "Errors"],
@@ -257,21 +249,3 @@ def _changes_table(name: str, changes: list[Change], scorer: Scorer) -> Table:
         caption=name if len(rows) == len(changes) else f"{name}. The most harmful; the JSON has all.",
         text_columns=2,
     )
-
-
-def _diff(change: Change, scorer: Scorer) -> str:
-    diff = word_diff(aligner(scorer), change.baseline, change.candidate, compounds=True)
-    if diff.unchanged:
-        return "(further on in a long text)" if diff.cut else "(the same once normalized)"
-    parts = []
-    for step in diff.steps:
-        words = step_text(step).split()
-        if step[0] == Operation.equal and len(words) > 2 * _CONTEXT_WORDS + 1:
-            words[_CONTEXT_WORDS:-_CONTEXT_WORDS] = ["..."]
-        elif step[0] == Operation.equal and scorer.unit == Unit.character and len(step[1]) > 3 * _CONTEXT_CHARACTERS:
-            words = [step[1][:_CONTEXT_CHARACTERS], "...", step[1][-_CONTEXT_CHARACTERS:]]
-        parts += words
-    text = " ".join(parts)
-    if diff.cut or len(text) > _LONGEST_DIFF:
-        return f"{text[:_LONGEST_DIFF]} ..."
-    return text

@@ -47,6 +47,11 @@ def claim_folder(results_dir: Path, files: Collection[str]) -> tuple[Path, Memo]
     )
 
 
+def earlier_tests(results_dir: Path) -> dict[str, list]:
+    """The outcomes of paired tests that the last report left, in whichever folder."""
+    return {key: test for name in NAMES for key, test in _read_memo(results_dir / name).tests.items()}
+
+
 def _read_memo(folder: Path) -> Memo:
     try:
         stored = json.loads((folder / _MEMO).read_bytes())

@@ -135,8 +135,8 @@ def latex(table: Table, key: str) -> str:
     return "\n".join(floats) + "\n"
 
 
-def csv_text(records: Iterable[Mapping[Any, object]]) -> str:
-    """A row for each record, under the keys of all. No cell is a spreadsheet's formula."""
+def csv_text(records: Iterable[Mapping[Any, object]], header: Sequence[str] = ()) -> str:
+    """A row for each record, under `header` and the keys of all. No cell is a spreadsheet's formula."""
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
@@ -145,7 +145,7 @@ def csv_text(records: Iterable[Mapping[Any, object]]) -> str:
 
     listed = list(records)
     text = io.StringIO()
-    columns = list(dict.fromkeys(column for record in listed for column in record))
+    columns = list(dict.fromkeys(column for record in (header, *listed) for column in record))
     rows = [columns, *([record.get(column) for column in columns] for record in listed)]
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
     return text.getvalue()

@@ -2,25 +2,42 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
 from bench.analysis.boards import Board, Entry
+from bench.analysis.history import History
 from bench.analysis.paired import add_paired_tests
-from bench.analysis.results import Result, metric_of, read_results
+from bench.analysis.results import PairedTest, Result, metric_of
 from bench.analysis.rows import SCHEMA, read_rows
+from bench.analysis.selection import ReportOptions, selected
 from bench.analysis.settings import CODE, DRAFTER, HARDWARE, LIBRARIES, MODEL, REVISION, RULES, SCORING
-from bench.analysis.tunings import note_tuned_runs, read_tunings
+from bench.analysis.slices import Slice
+from bench.analysis.utterances import Change, departures
+from bench.config.shell import requoted
 from bench.errors import UserError
 from bench.records import ROUTES
-from bench.report.names import full_names
+from bench.report.contents import read_contents
+from bench.report.findings import Statement
+from bench.report.names import full_names, table_names
 from bench.report.tables import own_routes
+from bench.scoring.statistics import ALPHA, Difference
 
 Record = dict[str, object]
 
+_DIFFERENCE = ("difference", "difference_low", "difference_high", "p_value", "p_adjusted", "significant")
+PAIR_COLUMNS = (
+    *("run", "baseline", "dataset", "system", "baseline_system", "metric", "wer", "baseline_wer", *_DIFFERENCE),
+    *("rows", "differing_rows", "better_rows", "worse_rows"),
+)
+SLICE_COLUMNS = (
+    *("run", "dataset", "system", "column", "value", "rows", "words", "errors", "metric", "wer", "wer_low", "wer_high"),
+    *("baseline", *_DIFFERENCE),
+)
 _RUN_FIELDS = (
     *("wder", "cpwer", "aas_ms", "keyword_recall", "keyword_precision"),
     *("truncated_rows", "failed_rows", "dropped_rows", "llm_passes", "total_rtfx"),
@@ -29,25 +46,103 @@ _RUN_FIELDS = (
 )
 
 
+class Report:
+    """What `draftbench report` finds, as pandas frames, each made when it is first used. It writes nothing.
+
+    The arguments are the command's options, each a text or a list of them. An unreadable run gives a warning.
+    """
+
+    def __init__(
+        self,
+        results_dir: str | Path = "results",
+        *,
+        baseline: str | None = None,
+        by: str | Sequence[str] = (),
+        only: str | Sequence[str] = (),
+        manifests: str | Path | Sequence[str | Path] = (),
+    ) -> None:
+        root = Path(results_dir).expanduser()
+        options = ReportOptions(
+            baseline=baseline,
+            by=_listed(by),
+            only=_listed(only),
+            manifests=tuple(Path(path).expanduser() for path in _listed(manifests)),
+        )
+        self._contents = read_contents(root, options)
+        self._results = self._contents.results.runs
+        if not self._results and not self._contents.results.problems:
+            raise UserError(f"{root / 'runs'} has no finished runs")
+        self._warned: set[str] = set()
+        self._warn(self._contents.results.problems)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """The columns of results.csv, for superseded runs too."""
+        superseded = [result for result in self._results if not result.current]
+        self._warn(add_paired_tests(superseded, self._contents.tester, baselines={}))
+        return pd.DataFrame(run_records(self._results))
+
+    @cached_property
+    def utterances(self) -> pd.DataFrame:
+        """The rows of every run's manifest, with the data's own columns as text."""
+        manifests = [SCHEMA.insert(0, pa.field("run", pa.string())).empty_table()]
+        for result in self._results:
+            try:
+                rows = read_rows(result, [*SCHEMA.names, *result.run.columns])
+                manifests.append(rows.add_column(0, "run", pa.repeat(result.name, len(rows))))
+            except UserError as error:
+                self._warn([str(error)])
+        return pa.concat_tables(manifests, promote_options="default").to_pandas()
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """The rows of pairs.csv."""
+        return pd.DataFrame(pair_records(self._contents.pairs), columns=PAIR_COLUMNS)
+
+    @cached_property
+    def slices(self) -> pd.DataFrame:
+        """The rows of slices.csv."""
+        return pd.DataFrame(slice_records(self._contents.slices), columns=SLICE_COLUMNS)
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """A row for each run of each history, the oldest first. `line` tells the histories apart."""
+        lines = enumerate(self._contents.histories)
+        return pd.DataFrame({"line": at} | record for at, history in lines for record in _history_records(history))
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """A row for each statement."""
+        return pd.DataFrame(map(asdict, self._contents.statements), columns=[key.name for key in fields(Statement)])
+
+    def differences(self, run: str, baseline: str | None = None) -> pd.DataFrame:
+        """The utterances whose text differs between two runs, by their names. By default, from the run's baseline."""
+        result = self._named(run)
+        other = self._named(baseline) if baseline else result.test and result.test.baseline
+        if other is None:
+            raise UserError(f"{run} has no baseline: name the run to set beside it")
+        if other.scored_rows != result.scored_rows:
+            raise UserError(f"{run} and {baseline} differ in their rows or their scoring")
+        return pd.DataFrame(map(asdict, departures(result, other)), columns=[key.name for key in fields(Change)])
+
+    def _named(self, name: str) -> Result:
+        return selected(self._results, ReportOptions(runs=(name,)))[0]
+
+    def _warn(self, problems: Sequence[str]) -> None:
+        for problem in problems:
+            if problem not in self._warned:
+                self._warned.add(problem)
+                warnings.warn(problem, stacklevel=3)
+
+
 def load_results(results_dir: str | Path = "results") -> tuple[pd.DataFrame, pd.DataFrame]:
     """A frame of all finished runs and a frame of their utterances, which share the column `run`."""
-    root = Path(results_dir).expanduser()
-    results = read_results(root / "runs")
-    if not results.runs and not results.problems:
-        raise UserError(f"{root / 'runs'} has no finished runs")
-    tunings, _ = read_tunings(root / "tune")
-    note_tuned_runs(results.runs, tunings)
-    results.problems += add_paired_tests(results.runs)
-    manifests = [SCHEMA.insert(0, pa.field("run", pa.string())).empty_table()]
-    for result in results.runs:
-        try:
-            rows = read_rows(result)
-            manifests.append(rows.add_column(0, "run", pa.repeat(result.name, len(rows))))
-        except UserError as error:
-            results.problems.append(str(error))
-    for problem in dict.fromkeys(results.problems):
-        warnings.warn(problem, stacklevel=2)
-    return pd.DataFrame(run_records(results.runs)), pa.concat_tables(manifests).to_pandas()
+    report = Report(results_dir)
+    return report.runs, report.utterances
+
+
+def _listed(given: str | Path | Sequence[str | Path]) -> tuple[str, ...]:
+    return (str(given),) if isinstance(given, str | Path) else tuple(map(str, given))
 
 
 def run_records(results: Sequence[Result]) -> list[Record]:
@@ -72,6 +167,81 @@ def board_records(board: Board) -> Iterator[Record]:
         record |= {key: entry.setting[key] for key in (DRAFTER, SCORING, RULES, HARDWARE, CODE)}
         record["notes"] = " ".join(dict.fromkeys(note for result in entry.results for note in result.run.notes))
         yield record
+
+
+def pair_records(tests: Sequence[PairedTest]) -> list[Record]:
+    """A record for each run that is tested against a baseline: the rows of pairs.csv."""
+    names = table_names(result for test in tests for result in (test.result, test.baseline))
+    return [
+        {
+            "run": test.result.name,
+            "baseline": test.baseline.name,
+            "dataset": test.result.dataset,
+            "system": names[test.result],
+            "baseline_system": names[test.baseline],
+            "metric": test.result.run.metric,
+            "wer": test.result.run.wer,
+            "baseline_wer": test.baseline.run.wer,
+            **_difference_record(test.difference, test.p_adjusted),
+            "rows": test.result.run.rows,
+            "differing_rows": test.differing_rows,
+            "better_rows": test.better_rows,
+            "worse_rows": test.worse_rows,
+        }
+        for test in tests
+    ]
+
+
+def slice_records(slices: Sequence[Slice]) -> list[Record]:
+    """A record for each run and slice: the rows of slices.csv."""
+    names = table_names(one.result for one in slices)
+    return [
+        {
+            "run": one.result.name,
+            "dataset": one.result.dataset,
+            "system": names[one.result],
+            "column": one.column,
+            "value": one.value,
+            "rows": one.rows,
+            "words": one.words,
+            "errors": one.errors,
+            "metric": one.result.run.metric,
+            "wer": one.wer if one.words else None,
+            **_bounds("wer", one.interval if one.words else None),
+            "baseline": one.baseline.name if one.baseline else None,
+            **_difference_record(one.difference, one.p_adjusted),
+        }
+        for one in slices
+    ]
+
+
+def _history_records(history: History) -> Iterator[Record]:
+    for result in history.results:
+        test = history.tests.get(result)
+        yield {
+            "run": result.name,
+            "dataset": result.dataset,
+            "model": result.model,
+            "created": result.created,
+            "model_revision": result.setting[REVISION],
+            "commit": result.run.commit,
+            "code": result.setting[CODE],
+            "wer": result.run.wer,
+            "rtfx": result.run.rtfx if result.timed else None,
+            **(_difference_record(test.difference, test.p_adjusted) if test else {}),
+        }
+
+
+def _difference_record(difference: Difference | None, p_adjusted: float) -> Record:
+    if difference is None:
+        return dict.fromkeys(_DIFFERENCE)
+    return {
+        "difference": difference.difference,
+        **_bounds("difference", difference.interval),
+        "p_value": round(difference.p_value, 5),
+        "p_adjusted": round(p_adjusted, 5),
+        "significant": p_adjusted < ALPHA,
+    }
 
 
 def _run_record(result: Result, label: str, routes: Sequence[str]) -> Record:
@@ -108,7 +278,7 @@ def _run_record(result: Result, label: str, routes: Sequence[str]) -> Record:
         "baseline": result.baseline.name if result.baseline else None,
         "created": result.created,
         "commit": run.commit,
-        "command": run.command,
+        "command": requoted(run.command),
         "notes": " ".join(notes),
     }
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.analysis.grouping import grouped
+from bench.analysis.results import OUTSIDE, Result
 from bench.analysis.settings import (
     BATCH,
     BEAMS,
@@ -101,12 +102,13 @@ def names(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> list[Name
     several_models = len(models) > 1
     uses = Counter(map(without_owner, models))
     short = {model: without_owner(model) if uses[without_owner(model)] == 1 else model for model in models}
-    varying = [key for key in _keys(settings, [*ignored, MODEL, DRAFTER]) if key == _SEARCH or _varies(settings, key)]
+    known = _known(settings)
+    varying = [key for key in _keys(known, [*ignored, MODEL, DRAFTER]) if key == _SEARCH or _varies(known, key)]
     return [
         Name(
-            model=setting[MODEL] if several_models else None,
-            short_model=short[setting[MODEL]] if several_models else None,
-            kind=setting.kind,
+            model=setting[MODEL] if several_models or _is_outside(setting) else None,
+            short_model=short[setting[MODEL]] if several_models or _is_outside(setting) else None,
+            kind="outside manifest" if _is_outside(setting) else setting.kind,
             thresholds="/".join(f"{setting[key]:.10g}" for key in _THRESHOLDS_OF_KIND.get(setting.kind, ())),
             drafter=setting[DRAFTER],
             details=tuple(phrase(key, setting[key]) for key in varying if setting[key] not in (None, "")),
@@ -120,9 +122,31 @@ def full_names(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> list
     return [str(name) for name in names(settings, ignored)]
 
 
+def run_names(results: Iterable[Result], short: bool = False) -> dict[Result, str]:
+    """Each run's name among these; with `short`, without the owners of models."""
+    listed = list(dict.fromkeys(results))
+    named = zip(listed, names([result.setting for result in listed]), strict=True)
+    return {result: name.short if short else str(name) for result, name in named}
+
+
+def table_names(results: Iterable[Result]) -> dict[Result, str]:
+    """Each run's name among those on the same rows, as in the table of its data set."""
+    tables = grouped(results, lambda result: result.scored_rows).values()
+    return {result: name for peers in tables for result, name in run_names(peers).items()}
+
+
 def common(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> str:
-    """The signature that all share, and shared values that are not defaults."""
+    """The signature that all share, and shared values that are not defaults.
+
+    Beside outside manifests, whose settings are unknown, what only our runs share is marked as ours.
+    """
     settings = list(map(_as_stated, settings))
+    shared = _shared_phrases(settings, ignored)
+    ours = [one for one in _shared_phrases(_known(settings), ignored) if one not in shared]
+    return ", ".join(shared) + (f"; our runs: {', '.join(ours)}" if ours else "")
+
+
+def _shared_phrases(settings: Sequence[Setting], ignored: Sequence[str]) -> list[str]:
     phrases = []
     for key in _keys(settings, ignored):
         values = draft_sources(settings) if key == DRAFTER else _values(settings, key)
@@ -131,7 +155,7 @@ def common(settings: Sequence[Setting], ignored: Sequence[str] = ()) -> str:
         (value,) = values
         if _worth_stating(key, value):
             phrases.append(phrase(key, value))
-    return ", ".join(phrases)
+    return phrases
 
 
 def draft_sources(settings: Sequence[Setting]) -> set[Any]:
@@ -164,13 +188,22 @@ def without_owner(model: str) -> str:
     return model.rpartition("/")[2]
 
 
+def _is_outside(setting: Setting) -> bool:
+    return setting[METHOD] == OUTSIDE
+
+
+def _known(settings: Sequence[Setting]) -> Sequence[Setting]:
+    """Those of our own runs, if there are any."""
+    return [setting for setting in settings if not _is_outside(setting)] or settings
+
+
 def _as_stated(setting: Setting) -> Setting:
     """`engine=packed` is a setting of every run, but is not said of a model that runs on something else."""
     return setting.with_value(ENGINE, None) if setting[RUNS_ON] else setting
 
 
 def _worth_stating(key: str, value: Any) -> bool:
-    if value is None or key == UNIT:  # the name of the rate tells its unit
+    if value in (None, "") or key == UNIT:  # the name of the rate tells its unit
         return False
     return key in _ALWAYS_STATED or key.startswith(_OPTIONS) or value != default_values().get(key, value)
 

@@ -1,16 +1,30 @@
 """The report's tables: runs on one data set, settings by data sets, published figures and failures."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bench.analysis.boards import Board, Entry, Interval
+from bench.analysis.corrections import holm
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result, metric_of
 from bench.analysis.settings import HARDWARE, METHOD, SCORING
 from bench.records import ROUTES, Route
-from bench.report.cells import Cell, Table, attributed, figure_cell, p_value, rate, rate_range, span
-from bench.report.names import common, full_names
+from bench.report.cells import (
+    Cell,
+    Table,
+    attributed,
+    difference_cells,
+    figure_cell,
+    rate,
+    rate_range,
+    span,
+    starred,
+    without_empty_columns,
+)
+from bench.report.names import common, full_names, run_names
 from bench.report.published import provenance
+from bench.scoring.statistics import ALPHA
 from bench.scoring.suites import Published
 from bench.store.failures import Failure
 from bench.text import some_of
@@ -18,20 +32,25 @@ from bench.text import some_of
 CASCADE = (Route.gate, Route.verify, Route.fallback)
 
 
-def run_key(results: Iterable[Result]) -> str:
-    """How to read these runs' `run_tables`."""
-    return (
-        f"{metric_of(results)} in percent. vs AR: the difference in points, with the paired test's p (starred below "
-        "0.05). Routes: percent of clips that ended at the gate / verifier / fallback."
-    )
+def run_key(results: Sequence[Result]) -> str:
+    """How to read the columns that these runs' `run_tables` have."""
+    key = f"{metric_of(results)} in percent."
+    if any(result.test for result in results):
+        key += (
+            " vs: the difference in points on the same rows, with the paired test's p, corrected for the number of "
+            "tests on that data set (starred below 0.05)."
+        )
+    if any(result.share(route) for result in results for route in CASCADE):
+        key += " Routes: percent of clips that ended at the gate / verifier / fallback."
+    return key
 
 
 def board_key(results: Iterable[Result]) -> str:
     """How to read a `board_table` of these runs."""
     return (
-        f"{metric_of(results)} in percent, with its 95% interval; an asterisk marks a difference from AR by the "
-        "paired test. RTFx is all audio over all time, with the range of any repeats. "
-        "Bold: the best on the same data and, for RTFx, the same hardware."
+        f"{metric_of(results)} in percent, with its 95% interval; an asterisk marks a difference from the baseline "
+        "by the paired test, corrected for the number of tests. RTFx is all audio over all time, with the range of "
+        "any repeats. Bold: the best on the same data and, for RTFx, the same hardware."
     )
 
 
@@ -53,7 +72,8 @@ def board_table(board: Board, per_dataset: bool = True) -> Table:
         wers = [_wer_cell(result) if result else Cell() for result in found]
         columns.append((_heading(dataset, filter(None, found)), _best(wers, min, league=lambda _: None)))
     if board.suite or len(board.datasets) > 1:
-        means = [_mean_cell(entry) if entry in complete else Cell() for entry in entries]
+        differing = _differing_means(complete)
+        means = [_mean_cell(entry, entry in differing) if entry in complete else Cell() for entry in entries]
         columns.append((_heading("Mean", board.results), _best(means, min, league=lambda at: entries[at].datasets)))
     speeds = [_rtfx_cell(entry.rtfx, entry.rtfx_range) if entry in complete else Cell() for entry in entries]
     columns.append(("RTFx", _best(speeds, max, league=lambda at: _speed_league(entries[at], entries))))
@@ -62,17 +82,41 @@ def board_table(board: Board, per_dataset: bool = True) -> Table:
     rows = [[cells[at] for _, cells in columns] for at in range(len(entries))]
     notes = attributed([(label, _notes(entry.results)) for label, entry in zip(labels, entries, strict=True)])
     notes += attributed([(label, _gaps(board, entry)) for label, entry in zip(labels, entries, strict=True)])
+    notes += baseline_notes(board.results)
     for published in board.published:
         rows.append(_published_row(board, published, per_dataset))
         notes.append(provenance(published, settings[0][SCORING]))
     header = [heading for heading, _ in columns]
-    return Table(board.title, header, rows, caption=common(settings), notes=notes)
+    return without_empty_columns(Table(board.title, header, rows, caption=common(settings), notes=notes))
 
 
 def failure_table(failures: Iterable[Failure]) -> Table:
     """A row for each job that failed."""
     rows = [[Cell(failure.label), Cell(failure.error), Cell(failure.created[:10])] for failure in failures]
     return Table("Failed runs", ["Run", "Error", "Date"], rows, text_columns=3)
+
+
+def versus(results: Iterable[Result]) -> str:
+    """The heading over these runs' differences."""
+    return "vs baseline" if _against_others(results) else "vs AR"
+
+
+def baseline_notes(results: Sequence[Result]) -> list[str]:
+    """What these runs are tested against, unless each is tested against its own AR run."""
+    baselines = _against_others(results)
+    names = run_names([*results, *baselines.values()])
+    labels = {names[baseline] for baseline in baselines.values()}
+    if len(labels) != 1:
+        tested = [(names[one], [f"Tested against “{names[baseline]}”"]) for one, baseline in baselines.items()]
+        return attributed(tested)
+    (label,) = labels
+    if any(result.test and names[result.test.baseline] != label for result in results):
+        return [f"The baseline is “{label}”, but a run that has an AR run of its own is tested against that."]
+    return [f"The baseline is “{label}”."]
+
+
+def _against_others(results: Iterable[Result]) -> dict[Result, Result]:
+    return {one: one.test.baseline for one in results if one.test and one.test.baseline is not one.baseline}
 
 
 def own_routes(result: Result) -> list[str]:
@@ -87,17 +131,19 @@ def _heading(title: str, results: Iterable[Result]) -> str:
 
 
 def _dataset_tables(results: list[Result]) -> list[Table]:
-    results = sorted(results, key=lambda result: result.setting.order)
+    results = sorted(results, key=lambda result: result.order)
     first = results[0]
     settings = [result.setting for result in results]
     labels = [Cell(name, run=result.name) for name, result in zip(full_names(settings), results, strict=True)]
     main = Table(
         title=first.dataset,
-        header=["System", first.run.metric, "95% CI", "vs AR", "p", "RTFx", "Speed-up", "Routes"],
+        header=["System", first.run.metric, "95% CI", versus(results), "p", "RTFx", "Speed-up", "Routes"],
         rows=[[label, *_run_cells(result)] for label, result in zip(labels, results, strict=True)],
         caption=f"{first.run.rows:,} rows, {first.run.words:,} {first.run.unit}s; {common(settings)}",
     )
+    main = without_empty_columns(main)
     notes = attributed([(label.text, _notes([result])) for label, result in zip(labels, results, strict=True)])
+    notes = baseline_notes(results) + notes
     extras = [_extra_cells(result) for result in results]
     columns = list(dict.fromkeys(column for cells in extras for column in cells))
     if not columns:
@@ -127,7 +173,7 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         yield from result.run.notes
         if result.no_baseline:
-            yield f"No speed-up or paired test: {result.no_baseline}"
+            yield f"No speed-up: {result.no_baseline}"
         if result.baseline and not result.baseline.current:
             yield "Measured against an earlier AR run, which has the same code and libraries"
         if result.baseline and result.baseline.run.contended:
@@ -140,12 +186,11 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
 
 def _run_cells(result: Result) -> list[Cell]:
     run = result.run
-    test = result.difference
+    test = result.test
     return [
         figure_cell(run.wer),
         Cell(span(run.wer_interval), run.wer_interval[0]),
-        Cell(_starred(f"{test.difference:+.2f}", test.significant), test.difference) if test else Cell(),
-        Cell(p_value(test.p_value), test.p_value) if test else Cell(),
+        *(difference_cells(test.difference, test.p_adjusted) if test else (Cell(), Cell())),
         _rtfx_cell(run.rtfx),
         _speed_up_cell(result.speed_up),
         _routes_cell(result),
@@ -177,27 +222,28 @@ def _extra_cells(result: Result) -> dict[str, Cell]:
     return cells
 
 
-def _starred(text: str, significant: bool) -> str:
-    return f"{text}*" if significant else text
-
-
 def _wer_cell(result: Result) -> Cell:
     run = result.run
-    significant = result.difference is not None and result.difference.significant
-    return Cell(_starred(f"{run.wer:.2f}", significant), run.wer, aside=span(run.wer_interval), run=result.name)
+    significant = result.test is not None and result.test.significant
+    return Cell(starred(f"{run.wer:.2f}", significant), run.wer, aside=span(run.wer_interval), run=result.name)
 
 
-def _mean_cell(entry: Entry) -> Cell:
+def _differing_means(entries: Sequence[Entry]) -> list[Entry]:
+    """Those whose mean differs significantly from their baseline's, corrected for how many are tested."""
+    tested = [(entry, test) for entry in entries if (test := entry.test) and test.interval != (0, 0)]
+    adjusted = holm([test.p_value for _, test in tested])
+    return [entry for (entry, _), p_adjusted in zip(tested, adjusted, strict=True) if p_adjusted < ALPHA]
+
+
+def _mean_cell(entry: Entry, significant: bool) -> Cell:
     wer = entry.wer
     if wer is None:
         return Cell()
-    difference = entry.difference
-    significant = difference is not None and not difference.interval[0] <= 0 <= difference.interval[1]
-    return Cell(_starred(f"{wer:.2f}", significant), wer, aside=span(entry.interval))
+    return Cell(starred(f"{wer:.2f}", significant), wer, aside=span(entry.interval))
 
 
 def _rtfx_cell(rtfx: float, spread: Interval | None = None) -> Cell:
-    return Cell(rate(rtfx), rtfx, aside=rate_range(spread))
+    return Cell() if math.isnan(rtfx) else Cell(rate(rtfx), rtfx, aside=rate_range(spread))
 
 
 def _speed_up_cell(speed_up: float | None) -> Cell:
@@ -205,8 +251,8 @@ def _speed_up_cell(speed_up: float | None) -> Cell:
 
 
 def _speed_league(entry: Entry, entries: Sequence[Entry]) -> Hashable:
-    """A run that was kept waiting has no rival, so that nothing is called the fastest for beating it."""
-    if entry.contended:
+    """A run that was kept waiting has no rival, nor has one on unknown hardware: beating them shows nothing."""
+    if entry.contended or entry.results[0].outside:
         return entries.index(entry)
     return entry.datasets, entry.setting[HARDWARE]
 

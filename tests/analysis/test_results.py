@@ -116,12 +116,12 @@ def test_a_remembered_test_is_reused_until_a_manifest_changes(tmp_path, monkeypa
     store_run(tmp_path)
     (manifest,) = store_run(tmp_path, "ctc", wrong=20).glob("*.jsonl")
     memo, first, second = {}, read(tmp_path).runs, read(tmp_path).runs
-    add_paired_tests(first, memo)
+    add_paired_tests(first, paired.Tester(memo))
     monkeypatch.delattr(paired, "paired_difference")
-    add_paired_tests(second, memo := json.loads(json.dumps(memo)))
+    add_paired_tests(second, paired.Tester(memo := json.loads(json.dumps(memo))))
     assert second[1].difference == first[1].difference is not None
     manifest.write_text(manifest.read_text().partition("\n")[2])
-    assert "does not have the rows" in add_paired_tests(read(tmp_path).runs, memo)[0]
+    assert "does not have the rows" in add_paired_tests(read(tmp_path).runs, paired.Tester(memo))[0]
 
 
 def test_frames(tmp_path):

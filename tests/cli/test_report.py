@@ -37,7 +37,7 @@ def test_two_processes_report_into_one_folder_without_loading_a_model_library(tm
     assert {path.name for path in (tmp_path / "report").iterdir()} > figure | tables
 
 
-def test_named_runs_are_printed_and_all_are_written(tmp_path, capsys, no_figures):
+def test_a_named_run_is_reported_alone_and_keeps_its_baseline(tmp_path, capsys, no_figures):
     store_run(tmp_path)
     store_run(tmp_path, "ctc")
     named = store_run(tmp_path, "speculative", wrong=35, rtfx=250)
@@ -45,11 +45,7 @@ def test_named_runs_are_printed_and_all_are_written(tmp_path, capsys, no_figures
     lines = capsys.readouterr().out.splitlines()
     (row,) = (line.split() for line in lines if line.startswith(("AR", "CTC", "Speculative")))
     assert row[:3] + row[4:] == ["Speculative", "0.7/0.2", "5.83", "+5.00*", "<.001", "250.0", "2.50x", "25/50/25"]
-    assert [(one["wer"], one["speed_up"]) for one in stored_rows(tmp_path)] == [
-        ("0.83", ""),
-        ("0.83", "1.0"),
-        ("5.83", "2.5"),
-    ]
+    assert [(one["wer"], one["speed_up"]) for one in stored_rows(tmp_path)] == [("5.83", "2.5")]
 
 
 def test_notes_reach_every_table(tmp_path, capsys, no_figures):

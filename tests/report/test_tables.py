@@ -58,7 +58,7 @@ def test_a_suite_begun_under_other_code_has_no_mean(tmp_path):
     store_suite(tmp_path, members=slice(6, None), signature={"code": "0.2+b"})
     (board,) = boards(current(tmp_path))
     table = tables.board_table(board)
-    assert [row["Mean"].text for name, row in cells(table).items() if name.startswith("AR")] == ["-", "-"]
+    assert "Mean" not in table.header
     assert any("No mean, for lack of Voxpopuli-Cleaned-AA" in note for note in table.notes)
 
 
@@ -99,7 +99,7 @@ def test_a_terminal_table_folds_to_80_columns_and_loses_nothing(tmp_path):
     formats.print_table(console, tables.run_tables(current(tmp_path))[0])
     text = console.file.getvalue()
     assert max(map(len, text.splitlines())) <= 80
-    assert (text.count("q"), text.count("[bold]"), text.count("23457")) == (140, 2, 2)
+    assert (text.count("q"), text.count("[bold]"), text.count("23457")) == (210, 3, 2)  # a note names the baseline
     assert "\x1b" not in text
 
 
