@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from bench.cli.arguments import ConfigFiles
 from bench.cli.transcribe import check_range, load_transcriber, transcriptions
 from bench.data.recordings import Audio, recordings_of
 from bench.errors import UserError
@@ -57,7 +58,7 @@ def load(*settings: Setting, config_dir: str | os.PathLike | None = None) -> Loa
     `config_dir` is a folder of your own presets.
     """
     with quietly():
-        return LoadedModel(load_transcriber(_arguments(settings), _folder(config_dir), lasting=True))
+        return LoadedModel(load_transcriber(_arguments(settings), _files(config_dir), lasting=True))
 
 
 def transcribe(
@@ -72,7 +73,7 @@ def transcribe(
     A file's bytes or `(array, rate)` may stand for a file. Each call loads the model; `load` keeps it.
     With `timed`, every word gets a start and an end. An unreadable file has a `failure` and no text.
     """
-    return list(transcriptions(recordings_of(files), _arguments(settings), start_s=start_s, end_s=end_s, timed=timed))
+    return list(transcriptions(recordings_of(files), _arguments(settings), ConfigFiles(), start_s, end_s, timed))
 
 
 def sweep(
@@ -82,24 +83,27 @@ def sweep(
 
     A job that fails gives a warning, or `UserError` if all do. Unless `quiet`, progress goes to standard error.
     """
-    from bench.cli.settings import read_settings
+    from bench.cli.application import check_request
+    from bench.cli.settings import read_request
 
     arguments = _arguments(settings)
     if not arguments:
         raise UserError('a sweep needs settings, such as "experiment=demo"')
-    jobs = read_settings(arguments, multirun=True, config_dir=_folder(config_dir))
-    if any(job.launcher for job in jobs):
+    request = read_request(arguments, multirun=True, files=_files(config_dir))
+    check_request(request)
+    if request.launches:
         raise UserError("only the command goes through a launcher: add hydra/launcher=basic to run the jobs here")
     with quietly(quiet), loading_turn():
         import pandas as pd
 
-        from bench.cli.sweep import run_sweep
+        from bench.cli.running import run_request
         from bench.report.frames import load_results
         from bench.runner.workers import Workers
 
         was_frozen = gc.get_freeze_count() > 0
         try:
-            outcome, _ = run_sweep(jobs, arguments, Workers())
+            # A caller's own Hydra application is set aside for as long as Hydra runs ours.
+            outcome, _ = run_request(request, arguments, Workers(), under_hydra=request.needs_hydra)
         finally:
             if not was_frozen:  # a sweep freezes all that exists, the caller's objects too
                 gc.unfreeze()
@@ -122,5 +126,5 @@ def _arguments(settings: Iterable[Setting]) -> list[str]:
     return [os.fspath(setting) for setting in settings]
 
 
-def _folder(path: str | os.PathLike | None) -> Path | None:
-    return None if path is None else Path(path).expanduser()
+def _files(config_dir: str | os.PathLike | None) -> ConfigFiles:
+    return ConfigFiles(None if config_dir is None else Path(config_dir).expanduser())

@@ -1,6 +1,6 @@
 # The keys and their defaults are in bench/config/run.py; `draftbench --cfg` prints them.
 defaults:
-  - schema
+  - base
   - model: granite-4.0-1b
   - dataset: librispeech_clean
   - optional published: null

@@ -2,17 +2,32 @@
 
 import argparse
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.errors import UserError
-
 if TYPE_CHECKING:
-    from bench.cli.settings import Settings
+    from bench.cli.schema import Settings
+
+PRIMARY_CONFIG = "config"
+
+
+@dataclass(frozen=True)
+class ConfigFiles:
+    """Where Hydra finds presets, and which config it starts from. The names are those of its flags."""
+
+    config_dir: Path | None = None  # searched after configs/
+    config_path: Path | None = None  # searched before it
+    config_name: str = PRIMARY_CONFIG
+
+    @classmethod
+    def of(cls, args: argparse.Namespace) -> "ConfigFiles":
+        """From the options of a `settings_parser`."""
+        return cls(args.config_dir, args.config_path, args.config_name.removesuffix(".yaml"))
 
 
 def settings_parser(command: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
-    """A parser for `draftbench COMMAND`, with the option for presets of one's own."""
+    """A parser for `draftbench COMMAND`, with the options for presets of one's own."""
     parser = argparse.ArgumentParser(
         f"draftbench {command}".strip(),
         description=description,
@@ -20,18 +35,20 @@ def settings_parser(command: str, description: str, epilog: str = "") -> argpars
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own presets")
+    add = parser.add_argument
+    add("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own presets")
+    add("-cp", "--config-path", type=Path, metavar="DIR", help="the same, but they replace built-in ones of their name")
+    add("-cn", "--config-name", default=PRIMARY_CONFIG, metavar="NAME", help="start from NAME.yaml in that folder")
     return parser
 
 
-def read_arguments(args: argparse.Namespace, settings: list[str], can_launch: bool = False) -> list["Settings"]:
-    """The settings of each job. A command that cannot launch refuses a launcher, lest it run on a login node."""
-    from bench.cli.settings import read_settings  # Hydra would slow --help down
+def read_arguments(args: argparse.Namespace, settings: list[str]) -> list["Settings"]:
+    """The settings of each job, for a command that does its work in this process and is no Hydra job."""
+    from bench.cli.settings import read_request  # Hydra would slow --help down
 
-    found = read_settings(settings, multirun=args.multirun, config_dir=args.config_dir)
-    if not can_launch and any(one.launcher for one in found):
-        raise UserError("only runs and sweeps go through a launcher: add hydra/launcher=basic to do this work here")
-    return found
+    request = read_request(settings, args.multirun, ConfigFiles.of(args))
+    request.refuse_plugins()
+    return request.jobs
 
 
 def configure_libraries() -> None:

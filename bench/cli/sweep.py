@@ -1,25 +1,22 @@
 """`draftbench [-m] KEY=VALUE...`: one run or a sweep, then the report."""
 
+import argparse
+import re
 import sys
 import textwrap
-from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bench import __version__
-from bench.cli.arguments import configure_libraries, read_arguments, settings_parser
+from bench.cli.arguments import PRIMARY_CONFIG, ConfigFiles, configure_libraries, settings_parser
 from bench.config.checks import KEYS_OF_METHOD, SEARCH_KEYS
-from bench.config.choices import EngineName, Method
-from bench.config.overrides import plain, scrubbed
+from bench.config.choices import Method
 from bench.errors import UserError
 from bench.paths import CONFIGS
 
 if TYPE_CHECKING:
-    from bench.cli.settings import Settings
+    from bench.cli.settings import Request
     from bench.config.run import RunConfig
-    from bench.runner.sweep import Outcome
-    from bench.runner.workers import Workers
-    from bench.tuning.result import Tuning
 
 DESCRIPTION = """Benchmark speech recognition: plain AR generation against self-speculative decoding.
 
@@ -40,41 +37,76 @@ EXAMPLES = """examples:
 REAL_THING = """
 That was granite-mini, a miniature that knows only four synthetic voices. For the real thing, on a GPU:
   draftbench -m model=granite-4.0-1b dataset=librispeech_clean decoding=ar,speculative"""
+CFG_PARTS = ("job", "hydra", "all")
+INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+OPTIONAL_VALUES = {"--cfg": CFG_PARTS, "-c": CFG_PARTS, "--info": INFO_TOPICS, "-i": INFO_TOPICS}  # the default first
 
 
 def main(argv: list[str]) -> int:
     """Run the command, and return its exit status."""
-    parser = settings_parser("", DESCRIPTION, f"{EXAMPLES}\n\n{_presets()}")
-    parser.add_argument(
-        "settings", nargs="*", metavar="KEY=VALUE", help="or a YAML file of settings, such as best.yaml"
-    )
-    parser.add_argument("-m", "--multirun", action="store_true", help="run every combination of the values")
-    parser.add_argument("--dry-run", action="store_true", help="list the jobs, and which are done already")
-    parser.add_argument("--fetch", action="store_true", help="download all that the jobs need, and stop")
-    parser.add_argument("--cfg", action="store_true", help="print every key with its value, and stop")
-    parser.add_argument("--version", action="version", version=__version__)
-    args = parser.parse_intermixed_args(argv)
+    args = _parser().parse_intermixed_args(_with_default_values(argv))
+    if (args.resolve or args.package) and not args.cfg:
+        raise UserError("--resolve and --package go with --cfg")
 
-    if args.cfg and "job" in args.settings:  # as Hydra spells it
-        args.settings.remove("job")
-    arguments = args.settings or ([] if args.cfg else ["experiment=demo"])
-    settings = read_arguments(args, arguments, can_launch=True)
-    if args.cfg:
-        import yaml
+    from bench.cli import application  # Hydra would slow --help down
+    from bench.cli.completion import complete
+    from bench.cli.settings import read_request
 
-        print(yaml.safe_dump_all([scrubbed(plain(one)) for one in settings], sort_keys=False), end="")
+    files = ConfigFiles.of(args)
+    if args.shell_completion:
+        complete(args.settings)
         return 0
+    if args.hydra_help:
+        application.hydra_main(application.no_task, files, ["--hydra-help"])
+    is_demo = not (args.settings or args.cfg or args.info or files.config_path or files.config_name != PRIMARY_CONFIG)
+    arguments = ["experiment=demo"] if is_demo else args.settings
+    request = read_request(arguments, args.multirun, files)
+    if args.cfg:
+        application.show_config(request, args.cfg, args.package, args.resolve)
+        return 0
+    if args.info:
+        application.show_info(request, args.info)
+        return 0
+    application.check_request(request)
     configure_libraries()
-    configs = [one.run for one in settings]
+    configs = [one.run for one in request.jobs]
     _note_ignored_keys(arguments, configs)
     if args.dry_run:
-        return _list(settings)
+        return _list(configs, request.searches)
     if args.fetch:
         return _fetch(configs)
-    status = _run(settings, arguments)
+    status = _run(request, arguments)
     if "experiment=demo" in arguments and configs[0].model.id == "bundled:granite-mini":
         print(REAL_THING)
     return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = settings_parser("", DESCRIPTION, f"{EXAMPLES}\n\n{_presets()}")
+    add = parser.add_argument
+    add("settings", nargs="*", metavar="KEY=VALUE", help="or a YAML file of settings, such as best.yaml")
+    add("-m", "--multirun", action="store_true", help="run every combination of the values")
+    add("--resolve", action="store_true", help="with --cfg: fill in each ${...}")
+    add("-p", "--package", metavar="KEY", help="with --cfg: print only this part, such as decoding")
+    add("--version", action="version", version=__version__)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--dry-run", action="store_true", help="list the jobs, and which are done already")
+    add("--fetch", action="store_true", help="download all that the jobs need, and stop")
+    add("-c", "--cfg", nargs="?", choices=CFG_PARTS, help="print every key with its value, or Hydra's own, and stop")
+    add("-i", "--info", nargs="?", choices=INFO_TOPICS, metavar="TOPIC", help=f"ask Hydra: {', '.join(INFO_TOPICS)}")
+    add("-sc", "--shell-completion", action="store_true", help='tab completion: eval "$(draftbench -sc install=bash)"')
+    add("--hydra-help", action="store_true", help="Hydra's own help")
+    return parser
+
+
+def _with_default_values(argv: list[str]) -> list[str]:
+    """argparse would take the setting after a bare --cfg for its value."""
+    filled = []
+    for argument, following in zip(argv, [*argv[1:], ""], strict=False):
+        filled.append(argument)
+        if argument in OPTIONAL_VALUES and not re.fullmatch(r"[a-z][a-z-]*", following):
+            filled.append(OPTIONAL_VALUES[argument][0])
+    return filled
 
 
 def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None:
@@ -85,12 +117,13 @@ def _note_ignored_keys(arguments: list[str], configs: list["RunConfig"]) -> None
         print(f"Note: decoding.{ignored[0]} changes nothing here: did you mean decoding=speculative?", file=sys.stderr)
 
 
-def _run(settings: list["Settings"], arguments: list[str]) -> int:
+def _run(request: "Request", arguments: list[str]) -> int:
+    from bench.cli.running import run_request
     from bench.report.build import build_report
     from bench.runner.workers import Workers
 
     workers = Workers.join()
-    outcome, tunings = run_sweep(settings, arguments, workers)
+    outcome, tunings = run_request(request, arguments, workers)
     if workers.leads:
         for folder in outcome.results_dirs:
             build_report(folder, [run.name for run in outcome.runs])
@@ -99,61 +132,13 @@ def _run(settings: list["Settings"], arguments: list[str]) -> int:
     return 1 if outcome.failures else 0
 
 
-def run_sweep(settings: list["Settings"], arguments: list[str], workers: "Workers") -> tuple["Outcome", list["Tuning"]]:
-    """Run and store the jobs, and the tunings that close an experiment. `arguments` are what the user typed."""
-    from bench.runner.jobs import plan_sweep
-    from bench.runner.progress import say
-    from bench.runner.sweep import Outcome, Sweep, fail_unavailable
-    from bench.runner.workers import Workers
-    from bench.tuning.tune import plan_tunings, run_tunings
-
-    by_launcher = defaultdict(list)
-    for one in settings:
-        if one.launcher:
-            by_launcher[one.launcher].append(one.run)
-    local = [one.run for one in settings if not one.launcher]
-    tune = settings[0].tune
-    plan = plan_sweep(local)
-    typed = {argument.partition("=")[0] for argument in arguments}
-    ignored = {(job.model.source.name, key) for job in plan.jobs for key in job.model.ignored_keys & typed}
-    for name, key in sorted(ignored) if workers.leads else ():
-        say(f"Note: {key} changes nothing for {name}, and is left out of its signature.")
-    planned = plan_tunings(_tuned_after(local), tune) if tune.after_sweep and not plan.unavailable else []
-
-    outcome = Outcome(failures=fail_unavailable(plan.unavailable) if workers.leads else [])
-    for launcher, configs in by_launcher.items():
-        from bench.cli.launcher import launch
-
-        outcome.extend(launch(configs, launcher))
-    sweep = Sweep(workers)
-    outcome.extend(sweep.run_all(plan.jobs))
-    workers.leave()
-    tunings: list[Tuning] = []
-    if workers.leads and outcome.runs:
-        sweep.workers = Workers()  # the others are done
-        tunings, failed = run_tunings([] if outcome.failures else planned, sweep)
-        if tune.after_sweep and (by_launcher or outcome.failures):
-            reason = "a job failed" if outcome.failures else "the jobs ran elsewhere"
-            say(f"The closing tuning is left out, since {reason}: `draftbench tune` makes it.")
-        outcome.failures += failed
-    return outcome, tunings
-
-
-def _tuned_after(configs: list["RunConfig"]) -> list["RunConfig"]:
-    """The first speculative setting, on each data set. It stands for all: its thresholds are what a tuning varies."""
-    tunable = [one for one in configs if one.decoding.method == Method.speculative and one.engine == EngineName.packed]
-    return [
-        one
-        for one in tunable
-        if replace(one, dataset=tunable[0].dataset, language_named=tunable[0].language_named) == tunable[0]
-    ]
-
-
-def _list(settings: list["Settings"]) -> int:
+def _list(configs: list["RunConfig"], searches: bool) -> int:
     from bench.runner.jobs import plan_sweep
     from bench.runner.sweep import Sweep, describe, describe_unavailable, reason_of
 
-    plan = plan_sweep(replace(one.run, streaming=True) for one in settings)  # the same runs, with no audio fetched
+    plan = plan_sweep(replace(config, streaming=True) for config in configs)  # the same runs, with no audio fetched
+    if searches:
+        print("The sweeper chooses its jobs as it goes. These have each of its choices and the ends of its ranges:")
     sweep = Sweep()
     for job in plan.jobs:
         folder, _ = sweep.locate(job)

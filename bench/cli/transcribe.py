@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.cli.arguments import configure_libraries, settings_parser
+from bench.cli.arguments import ConfigFiles, configure_libraries, settings_parser
 from bench.data.audio import Source
 from bench.data.drafts import Drafts, note_draft
 from bench.data.listing import audio_among
@@ -60,7 +60,7 @@ def main(argv: list[str]) -> int:
     configure_libraries()
     status = 0
     timed = args.format in ("srt", "rttm")
-    results = transcriptions(files, settings, args.start, args.end, timed, args.config_dir)
+    results = transcriptions(files, settings, ConfigFiles.of(args), args.start, args.end, timed)
     for file, target, result in zip(files, targets, results, strict=True):
         if result.failure or result.truncated:
             problem = result.failure or "the transcript hit its token limit"
@@ -83,14 +83,14 @@ def main(argv: list[str]) -> int:
 def transcriptions(
     recordings: Sequence[Source],
     settings: Sequence[str],
+    config_files: ConfigFiles,
     start_s: float,
     end_s: float | None,
     timed: bool,
-    config_dir: Path | None = None,
 ) -> Iterator[Transcription]:
     """Each recording's transcription, in order, as it is done. With `timed`, the words have times."""
     check_range(start_s, end_s)
-    transcriber = load_transcriber(settings, config_dir, timed=timed)
+    transcriber = load_transcriber(settings, config_files, timed=timed)
 
     from bench.runner.progress import say
 
@@ -111,12 +111,14 @@ def check_range(start_s: float, end_s: float | None) -> None:
 
 
 def load_transcriber(
-    settings: Sequence[str], config_dir: Path | None, timed: bool = False, lasting: bool = False
+    settings: Sequence[str], config_files: ConfigFiles, timed: bool = False, lasting: bool = False
 ) -> "Transcriber":
     """The model that these settings name. `timed` and `lasting` are as in `Transcriber`."""
-    from bench.cli.settings import one_job, read_settings
+    from bench.cli.settings import one_job, read_request, read_settings
 
-    config = one_job(read_settings(settings, config_dir=config_dir))
+    request = read_request(settings, multirun=False, files=config_files)
+    request.refuse_plugins()
+    config = one_job(request.jobs)
     timing = None
     if config.task.name == "speakers":
         timing = replace(config, task=read_settings(["task=timestamps"])[0].task)

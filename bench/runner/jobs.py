@@ -27,6 +27,7 @@ class Job:
     model: Model
     corpus: Corpus
     scorer: Scorer
+    position: int = 0  # of the first config of its sweep that asks for it
 
     @property
     def config(self) -> RunConfig:
@@ -87,13 +88,17 @@ def plan_sweep(configs: Iterable[RunConfig]) -> Plan:
     if any(scenario.rate for scenario in scenarios) and all(scenario.name != Scenario.server for scenario in scenarios):
         raise UserError("scenario.rate needs scenario=server")
     planner = _Planner()
-    distinct = {repr(model.config): model for model in map(planner.model, configs)}
-    _label_namesakes(list(distinct.values()))
+    models = [planner.model(config) for config in configs]
+    positions: dict[str, int] = {}
+    for position, model in enumerate(models):
+        positions.setdefault(repr(model.config), position)
+    _label_namesakes([models[position] for position in positions.values()])
     plan = Plan()
-    for model in distinct.values():
+    for position in positions.values():
+        model = models[position]
         found = planner.job(model)
         if isinstance(found, Job):
-            plan.jobs.append(found)
+            plan.jobs.append(replace(found, position=position))
         elif model.config.in_suite:
             plan.unavailable.append(Unavailable(model, found))
         else:

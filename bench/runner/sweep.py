@@ -69,11 +69,6 @@ class Outcome:
         """The folders that hold the runs."""
         return list(dict.fromkeys(Path(run.config["results_dir"]).expanduser() for run in self.runs))
 
-    def extend(self, other: "Outcome") -> None:
-        """Add another part of the sweep."""
-        self.runs += other.runs
-        self.failures += other.failures
-
 
 class Sweep:
     """Runs jobs, and holds the model and the rows of the last one for the next."""
@@ -128,18 +123,6 @@ class Sweep:
         if all(key in stored for key in self.rows(job).keys):
             return State.done
         return State.begun if stored else State.to_do
-
-    def run_all(self, jobs: Sequence[Job]) -> Outcome:
-        """Run each job, whatever becomes of the others."""
-        outcome = Outcome()
-        for number, job in enumerate(jobs, start=1):
-            title = f"[{number}/{len(jobs)}] {describe(job)}"
-            try:
-                outcome.runs.append(self.run(job, title))
-            except Exception as error:
-                outcome.failures.append(reason_of(error))
-                say(f"{title}: FAILED: {outcome.failures[-1]}")
-        return outcome
 
     def run(self, job: Job, title: str) -> Run:
         """The job's run, decoding only what is not stored. A failure is recorded, and then raised."""

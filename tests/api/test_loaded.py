@@ -160,8 +160,6 @@ def test_threads_may_load_and_transcribe_at_once():
 @pytest.mark.filterwarnings("ignore:(?s).*version_base", "ignore:(?s).*working directory")
 @pytest.mark.parametrize("version_base", ["1.1", "1.3"])
 def test_inside_a_callers_hydra_application(version_base, tmp_path, monkeypatch):
-    from bench.cli.settings import preset_loader
-
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["app.py", "hydra/job_logging=none", "hydra/hydra_logging=none"])
     monkeypatch.setattr(hydra.version.VersionBase.instance(), "version_base", hydra.version.getbase())
@@ -170,7 +168,6 @@ def test_inside_a_callers_hydra_application(version_base, tmp_path, monkeypatch)
     for name in ("config", "schema"):
         store.store(name, {"theirs": name})
     store.store("granite-4.0-1b", {"layers": 2}, group="model")
-    preset_loader.cache_clear()
     Path("presets/decoding").mkdir(parents=True)
     Path("presets/decoding/mine.yaml").write_text("method: ar\n")
     found = []

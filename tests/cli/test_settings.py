@@ -3,7 +3,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.cli.settings import read_settings
+from bench.cli.arguments import ConfigFiles
+from bench.cli.settings import read_request, read_settings
 from bench.config.checks import check_values
 from bench.config.overrides import changed, literal, nested, plain
 from bench.errors import UserError
@@ -152,8 +153,8 @@ def test_a_named_language_is_told_from_the_default(key, named):
 def test_a_launcher_is_found_in_a_file_of_settings(tmp_path):
     pytest.importorskip("submitit")
     (tmp_path / "far.yaml").write_text("hydra/launcher: slurm")
-    assert read_settings([str(tmp_path / "far.yaml")])[0].launcher
-    assert not read_settings([str(tmp_path / "far.yaml"), "hydra/launcher=basic"])[0].launcher
+    assert read_request([str(tmp_path / "far.yaml")], False, ConfigFiles()).launches
+    assert not read_request([str(tmp_path / "far.yaml"), "hydra/launcher=basic"], False, ConfigFiles()).launches
 
 
 @pytest.mark.slow
