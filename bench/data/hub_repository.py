@@ -1,7 +1,6 @@
 """A data set's files on the Hub, and what to do when the Hub does not answer."""
 
 import json
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,10 +9,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, TypeVar
 from urllib.parse import quote
 
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+
 from bench.data.repository import AUDIO_FOLDERS, explained
 from bench.errors import UserError
 
-RETRY_WAITS_S = (1, 4)
 # By name, since the Hub's client has changed its HTTP library between releases.
 NO_CONNECTION = {"ConnectionError", "TransportError", "LocalEntryNotFoundError"}
 
@@ -32,28 +32,29 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _passing_status(error: Exception) -> int | None:
+def _passing_status(error: BaseException) -> int | None:
     statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in _causes(error))
     return next((status for status in statuses if status and (status == 429 or status >= 500)), None)
 
 
 def ask_hub(subject: str, request: Callable[[], T]) -> T:
     """The request's result. It is repeated after a 429 or a 5xx, and raises `Unreachable` if the Hub stays away."""
-    waits_s = list(RETRY_WAITS_S)
-    while True:
-        try:
-            return request()
-        except UserError:
-            raise
-        except Exception as error:
-            status = _passing_status(error)
-            if status and not waits_s:
-                raise Unreachable(f"{subject} is not cached, and the Hub answers {status}; try again later") from None
-            if not status and {kind.__name__ for kind in type(error).__mro__} & NO_CONNECTION:
-                raise Unreachable(f"{subject} is not on this disk, and the Hub cannot be reached") from None
-            if not status:
-                raise
-        time.sleep(waits_s.pop(0))
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: bool(_passing_status(error))),
+        wait=wait_exponential(exp_base=4),  # 1 s, then 4 s
+        stop=stop_after_attempt(3),
+        reraise=True,
+    )
+    try:
+        return retrying(request)
+    except UserError:
+        raise
+    except Exception as error:
+        if status := _passing_status(error):
+            raise Unreachable(f"{subject} is not cached, and the Hub answers {status}; try again later") from None
+        if {kind.__name__ for kind in type(error).__mro__} & NO_CONNECTION:
+            raise Unreachable(f"{subject} is not on this disk, and the Hub cannot be reached") from None
+        raise
 
 
 def _note_path(key: Iterable[str | None]) -> Path:

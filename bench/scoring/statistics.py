@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
 RESAMPLES = 2000
@@ -75,7 +74,7 @@ def paired_difference(
     freedom = min(_freedom(units), max(1.0, int(np.count_nonzero(units[:, 0])) - 1.0))
     error = _standard_error(units, seed if len(units) < MANY_UNITS else None)
     margin = _critical_t(freedom) * error
-    p_value = float(2 * stdtr(freedom, -abs(rate) / error))
+    p_value = _p_value(abs(rate) / error, freedom)
     return Difference(points, _percent(rate - margin, rate + margin), p_value)
 
 
@@ -131,4 +130,12 @@ def _freedom(units: np.ndarray) -> float:
 
 
 def _critical_t(freedom: float) -> float:
+    from scipy.special import stdtrit  # imported late, so that `--help` need not wait for it
+
     return float(stdtrit(freedom, 1 - ALPHA / 2))
+
+
+def _p_value(t: float, freedom: float) -> float:
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(freedom, -t))

@@ -10,7 +10,7 @@ import itertools
 import math
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -181,15 +181,16 @@ def _frames(file: BinaryIO, index: _Index, start: int, stop: int) -> Iterator[np
     """Each frame's samples, [channels, samples]. One that cannot be decoded is silence, up to `LOST_S` in all."""
     offsets, info = index.offsets, index.info
     warm_up = max(0, bisect_right(offsets, offsets[max(0, start - OVERLAP_FRAMES)] - RESERVOIR_BYTES) - 1)
-    decoder = av.AudioCodecContext.create("mp3float", "r")
+    decoder = av.CodecContext.create("mp3float", "r")
+    assert isinstance(decoder, av.AudioCodecContext)
     silence = np.zeros((info.channels, index.frame_samples), np.float32)
     lost_s = 0.0
     file.seek(offsets[warm_up])
     for number in range(warm_up, stop):
         packet = av.Packet(file.read(offsets[number + 1] - offsets[number]))
-        decoded = []
+        decoded: Sequence[av.AudioFrame] = ()
         with suppress(av.InvalidDataError):
-            decoded = [] if number in index.gaps else decoder.decode(packet)
+            decoded = () if number in index.gaps else decoder.decode(packet)
         if number < start:
             continue
         if decoded:
