@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEV_READY := .venv/.dev-ready
+PEERS_READY := .venv/.peers-ready
 
 .PHONY: demo setup test quick lint speed reference
 
@@ -24,7 +25,7 @@ lint: $(DEV_READY)
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml docs/workflows/*.yml
 	$(BIN)/check-jsonschema --builtin-schema vendor.citation-file-format CITATION.cff
 
-speed: $(READY)
+speed: $(PEERS_READY)
 	$(BIN)/python -m tools.speed $(ROWS)
 
 # The stored result that CI compares the demo's WER with.
@@ -41,4 +42,8 @@ $(READY): pyproject.toml
 
 $(DEV_READY): $(READY)
 	$(BIN)/pip install -q torch==2.13.0 -e '.[dev]'
+	touch $@
+
+$(PEERS_READY): $(READY)
+	$(BIN)/pip install -q torch==2.13.0 -e '.[peers]'
 	touch $@

@@ -7,11 +7,17 @@ import transformers
 from tokenizers import pre_tokenizers
 
 from tests.models import MINI
+from tools.speed.random_weights import builders
+from tools.speed.random_weights.vocabulary import whisper_tokenizer as whisper_tokenizer_of
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
 CONVOLUTIONS = {"conv_dim": [16] * 7, "num_conv_pos_embedding_groups": 2, "num_conv_pos_embeddings": 16}
 LETTERS = {letter: at for at, letter in enumerate(["<pad>", "<s>", "</s>", "<unk>", "|", *"ABCDEFGHIJK"])}
-WHISPER_TOKENS = ["startoftranscript", "en", "zh", "de", "jw", "translate", "transcribe", "startofprev", "notimestamps"]
+WHISPER_SIZES = {
+    f"{side}_{part}": size
+    for side in ("encoder", "decoder")
+    for part, size in (("layers", 2), ("attention_heads", 2), ("ffn_dim", 32))
+} | {"d_model": 32}
 WHISPER_WINDOW_S = 1
 
 
@@ -79,46 +85,22 @@ def moonshine(folder):
 
 def whisper_tokenizer():
     merges = [("Ġ", "a"), ("Ġ", "A"), ("Ġ", "B"), ("ĠB", "o"), ("ĠBo", "b"), ("'", "s")]
-    pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges), "<|endoftext|>"]
-    tokenizer = transformers.WhisperTokenizer({piece: at for at, piece in enumerate(pieces)}, merges)
-    tokenizer.add_special_tokens({"extra_special_tokens": [f"<|{name}|>" for name in WHISPER_TOKENS]})
-    tokenizer.add_tokens([f"<|{0.02 * step:.2f}|>" for step in range(50 * WHISPER_WINDOW_S + 1)])
-    return tokenizer
+    pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
+    return whisper_tokenizer_of(pieces, merges, WHISPER_WINDOW_S)
 
 
 def whisper(folder, multilingual=True):
     """Its window is a second long, so that long-form decoding takes no time."""
     tokenizer = whisper_tokenizer()
-    ids = {name: tokenizer.convert_tokens_to_ids(f"<|{name}|>") for name in [*WHISPER_TOKENS, "endoftext"]}
-    tokens = {f"{role}_token_id": ids["endoftext"] for role in ("pad", "bos", "eos")}
-    tokens["decoder_start_token_id"] = ids["startoftranscript"]
-    sizes = {
-        f"{side}_{part}": size
-        for side in ("encoder", "decoder")
-        for part, size in (("layers", 2), ("attention_heads", 2), ("ffn_dim", 32))
-    }
-    config = transformers.WhisperConfig(
-        vocab_size=len(tokenizer),
-        d_model=32,
-        max_source_positions=50 * WHISPER_WINDOW_S,
-        max_target_positions=28,
-        **tokens,
-        **sizes,
+    config, generation = builders.whisper_around(
+        tokenizer, multilingual, max_source_positions=50 * WHISPER_WINDOW_S, max_target_positions=28, **WHISPER_SIZES
     )
     model = randomized(transformers.WhisperForConditionalGeneration(config), gain=2.5)
-    model.proj_out.weight.data[ids["endoftext"]] *= 2  # so that answers end at all lengths
-    languages = {
-        "lang_to_id": {f"<|{code}|>": ids[code] for code in WHISPER_TOKENS[1:5]},
-        "task_to_id": {task: ids[task] for task in ("translate", "transcribe")},
-    }
+    model.proj_out.weight.data[config.eos_token_id] *= 2  # so that answers end at all lengths
     model.generation_config = transformers.GenerationConfig(
-        is_multilingual=multilingual,
-        no_timestamps_token_id=ids["notimestamps"],
-        prev_sot_token_id=ids["startofprev"],
         max_initial_timestamp_index=10,
-        suppress_tokens=[*range(94, 200), ids["startoftranscript"], ids["notimestamps"] + 1],
-        begin_suppress_tokens=[*range(40), ids["endoftext"]],
-        **(languages if multilingual else {}),
-        **tokens,
+        suppress_tokens=[*range(94, 200), config.decoder_start_token_id, generation["no_timestamps_token_id"] + 1],
+        begin_suppress_tokens=[*range(40), config.eos_token_id],
+        **generation,
     )
     return save(folder, model, tokenizer, transformers.WhisperFeatureExtractor(chunk_length=WHISPER_WINDOW_S))

@@ -6,23 +6,18 @@ import json
 import transformers as hf
 
 from bench.records import SAMPLE_RATE
-from tests.tiny.vocabulary import PIECES, byte_level, sentencepiece
+from tools.speed.random_weights import builders
+from tools.speed.random_weights.builders import NEMO_IDS, SAY
+from tools.speed.random_weights.vocabulary import PIECES, byte_level, sentencepiece
 
 STACK = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
 CONFORMER = STACK | {"hidden_size": 48, "num_mel_bins": 128, "subsampling_conv_channels": 16, "scale_input": False}
 WHISPER = STACK | {"hidden_size": 32, "num_attention_heads": 2}  # four frames side by side fill intermediate_size
-NEMO_TOKENS = ["<unk>", "<|nospeech|>", "<pad>", "<|endoftext|>", "<|startoftranscript|>", "<|pnc|>", "<|nopnc|>"]
-NEMO_TOKENS += [f"<|{name}|>" for name in ("startofcontext", "itn", "noitn", "timestamp", "notimestamp", "diarize")]
-NEMO_TOKENS += [f"<|{name}|>" for name in ("nodiarize", "emo:undefined", "de", "en", "es", "fr")]
-SAY = (
-    "{% macro say(m) %}{% if m.content is string %}{{ m.content }}{% else %}{% for c in m.content %}"
-    "{{ c.text if c.type == 'text' else 'AUDIO' }}{% endfor %}{% endif %}{% endmacro %}"
-)
-QWEN_TEMPLATE = SAY.replace("AUDIO", "<|audio_start|><|audio_pad|><|audio_end|>") + (
-    "{% if messages[0].role != 'system' %}<|im_start|>system\n<|im_end|>\n{% endif %}"
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ say(m) }}<|im_end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-)
+QWEN_ENCODER = {"d_model": 48, "encoder_layers": 2, "encoder_attention_heads": 4, "encoder_ffn_dim": 128}
+QWEN = {
+    "audio_config": QWEN_ENCODER | {"downsample_hidden_size": 16, "output_dim": 64},
+    "text_config": STACK | {"num_key_value_heads": 2, "head_dim": 32},
+}
 GLM_TEMPLATE = SAY.replace("AUDIO", "<|begin_of_audio|><|pad|><|end_of_audio|><|user|>\\n") + (
     "{% for m in messages %}<|{{ m.role }}|>\n{{ say(m) | trim }}{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>\n{% endif %}"
@@ -35,14 +30,11 @@ CANARY_TEMPLATE = (
 
 
 def transducer(kind, folder):
-    first, pad = (NEMO_TOKENS, "<pad>") if kind == "parakeet_tdt" else (["<unk>"], "<unk>")
-    tokenizer = sentencepiece(hf.ParakeetTokenizer, first, ["<blank>"], pad_token=pad)
-    size, encoder, extra = len(tokenizer), CONFORMER | {"attention_bias": False, "convolution_bias": False}, {}
-    generation = {"decoder_start_token_id": size - 1, "pad_token_id": tokenizer.pad_token_id}
+    encoder, extra = CONFORMER | {"attention_bias": False, "convolution_bias": False}, {}
     if kind == "parakeet_tdt":
-        processor = hf.ParakeetProcessor(hf.ParakeetFeatureExtractor(128), tokenizer, decoder_type="tdt")
-        generation["suppress_tokens"] = list(range(size, size + 5))  # the durations share the tokens' head
-    elif kind == "parakeet_rnnt":
+        return builders.parakeet_tdt(folder, encoder_config=encoder, decoder_hidden_size=64)
+    tokenizer = sentencepiece(hf.ParakeetTokenizer, ["<unk>"], ["<blank>"], pad_token="<unk>")
+    if kind == "parakeet_rnnt":
         processor = hf.ParakeetProcessor(hf.ParakeetFeatureExtractor(80), tokenizer, decoder_type="rnnt")
         encoder = CONFORMER | {"num_mel_bins": 80, "scale_input": True}
     elif kind == "nemotron_asr_streaming":
@@ -53,23 +45,11 @@ def transducer(kind, folder):
         encoder |= {"sliding_window": 57, "default_num_lookahead_tokens": 3}
         extra = {"prompt_intermediate_size": 96}
     processor.save_pretrained(folder)
-    ids = {"vocab_size": size, "blank_token_id": size - 1, "pad_token_id": tokenizer.pad_token_id}
-    return hf.AutoConfig.for_model(kind, encoder_config=encoder, decoder_hidden_size=64, **ids, **extra), generation
+    return builders.transducer(kind, tokenizer, encoder_config=encoder, decoder_hidden_size=64, **extra)
 
 
 def qwen(kind, folder):
-    audio = {"audio_bos_token": "<|audio_start|>", "audio_eos_token": "<|audio_end|>", "audio_token": "<|audio_pad|>"}
-    special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *audio.values()]
-    tokenizer = byte_level(special, eos_token="<|im_end|>", extra_special_tokens=audio)
-    tokenizer.add_tokens(["<asr_text>"])  # not special: it survives decoding, and the processor splits on it
-    hf.Qwen3ASRProcessor(hf.Qwen3ASRFeatureExtractor(), tokenizer, QWEN_TEMPLATE).save_pretrained(folder)
-    end, _, stop, _, _, slot = tokenizer.convert_tokens_to_ids(special)
-    ids = {"eos_token_id": [end, stop], "pad_token_id": stop}
-    encoder = {"d_model": 48, "encoder_layers": 2, "encoder_attention_heads": 4, "encoder_ffn_dim": 128}
-    encoder |= {"downsample_hidden_size": 16, "output_dim": 64}
-    text = STACK | {"vocab_size": len(tokenizer), "num_key_value_heads": 2, "head_dim": 32, "rope_theta": 1e6}
-    text |= {"tie_word_embeddings": True}
-    return hf.Qwen3ASRConfig(audio_config=encoder, text_config=text, audio_token_id=slot, **ids), ids
+    return builders.qwen3_asr(folder, **QWEN)
 
 
 def glm(kind, folder):
@@ -113,14 +93,12 @@ def voxtral(kind, folder):
 
 
 def prompted(kind, folder):
-    roles = {"pad_token": "<pad>", "bos_token": "<|startoftranscript|>", "eos_token": "<|endoftext|>"}
-    tokenizer = sentencepiece(hf.TokenizersBackend, NEMO_TOKENS, [], **roles)
-    ids = {"pad_token_id": 2, "eos_token_id": 3, "bos_token_id": 4, "decoder_start_token_id": 7}
-    decoder = STACK | {"vocab_size": len(tokenizer), "num_key_value_heads": 4, "head_dim": 16}
+    decoder = STACK | {"num_key_value_heads": 4, "head_dim": 16}
     if kind == "cohere_asr":
-        hf.CohereAsrProcessor(hf.CohereAsrFeatureExtractor(), tokenizer).save_pretrained(folder)
-        ids["decoder_start_token_id"] = tokenizer.vocab["▁"]
-        return hf.CohereAsrConfig(encoder_config=CONFORMER, **decoder), ids
+        return builders.cohere_asr(folder, encoder_config=CONFORMER, **decoder)
+    tokenizer = builders.nemo_tokenizer()
+    decoder["vocab_size"] = len(tokenizer)
+    ids = NEMO_IDS | {"decoder_start_token_id": 7}
     hf.CanaryProcessor(hf.ParakeetFeatureExtractor(128), tokenizer, CANARY_TEMPLATE).save_pretrained(folder)
     return hf.CanaryConfig(encoder_config=CONFORMER | STACK, decoder_config=decoder, vocab_size=len(tokenizer)), ids
 

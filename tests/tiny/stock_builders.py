@@ -4,8 +4,9 @@ import json
 
 import transformers as hf
 
-from tests.tiny.builders import NEMO_TOKENS, QWEN_TEMPLATE, SAY, SEQ2SEQ, STACK, WHISPER, tekken
-from tests.tiny.vocabulary import byte_level, sentencepiece
+from tests.tiny.builders import SEQ2SEQ, STACK, WHISPER, tekken
+from tools.speed.random_weights.builders import NEMO_TOKENS, QWEN_TEMPLATE, SAY
+from tools.speed.random_weights.vocabulary import byte_level, sentencepiece
 
 MULTIMODAL = "AutoModelForMultimodalLM"
 QWEN_TOKENS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<|audio_start|>", "<|audio_end|>", "<|audio_pad|>"]

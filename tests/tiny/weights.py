@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from tests.tiny.direct import request
-from tests.tiny.vocabulary import SPOKEN
+from tools.speed.random_weights.vocabulary import SPOKEN
 
 GAINS = {"q_proj": 3, "o_proj": 0.5, "down_proj": 0.5, "fc2": 0.5, "decoder_projector": 0.45}  # otherwise 1
 

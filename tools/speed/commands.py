@@ -54,6 +54,7 @@ sys.exit(status)"""
 
 
 def write_set(folder: Path, speech: list[Spoken], audio_s: float) -> list[str]:
+    """Write FLAC files and their manifest, `set.jsonl`. Gives each row's file."""
     workload, files, written_s = repeated(speech, min(audio_s, DISTINCT_S)), list[str](), 0.0
     folder.mkdir()
     with ThreadPoolExecutor() as pool:
@@ -76,6 +77,7 @@ def write_set(folder: Path, speech: list[Spoken], audio_s: float) -> list[str]:
 
 
 def measure(name: str, folder: Path, **blanks: str) -> str:
+    """Run a command or a call in a new process, and give its cell of the table."""
     if name in CALLS:
         arguments = ["-c", f"import glob, json; {CALLS[name].format(**blanks)}"]
     else:
@@ -99,6 +101,7 @@ def measure(name: str, folder: Path, **blanks: str) -> str:
 
 
 def main() -> None:
+    """Print a Markdown table, with a column for each size."""
     parser = argparse.ArgumentParser("python -m tools.speed.commands", description=__doc__)
     parser.add_argument("commands", nargs="*", default=[*COMMANDS, *CALLS], help=", ".join([*COMMANDS, *CALLS]))
     parser.add_argument("--hours", type=float, nargs="+", default=[0.1, 1])

@@ -239,6 +239,7 @@ def grow_ctc_head(head: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def write_twin(source: Path, target: Path, device: str) -> None:
+    """Grow the checkpoint in `source` on `device`, and save it into `target`."""
     small = AutoModelForSpeechSeq2Seq.from_pretrained(source, dtype=torch.float32)
     grow(small, device).save_pretrained(target)
     if (source / CTC_HEAD_FILE).exists():

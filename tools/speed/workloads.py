@@ -11,37 +11,53 @@ from bench.config.dataset import DatasetConfig
 from bench.data.corpus import Corpus
 from bench.records import SAMPLE_RATE
 
-STANDARD_S = 18_000  # about LibriSpeech test-clean
 TRIM = 37  # samples cut from each further repeat, so that no two clips are the same
 LOOP_S = 20
 
 Spoken = tuple[np.ndarray, str | None]  # audio, and its text if that is known
 
 
-@dataclass
+@dataclass(eq=False)
 class Workload:
+    """Clips, and the text of each where that is known."""
+
     waves: list[np.ndarray]
     texts: list[str | None]
 
     @classmethod
     def of(cls, clips: list[Spoken]) -> "Workload":
+        """These clips, longest first."""
         clips = sorted(clips, key=lambda clip: -len(clip[0]))
         return cls([wave for wave, _ in clips], [text for _, text in clips])
 
     @property
     def audio_s(self) -> float:
+        """Of all clips together."""
         return sum(map(len, self.waves)) / SAMPLE_RATE
 
 
-def read_speech(path: str, name_and_split: str) -> list[Spoken]:
+def read_speech(path: str, name_and_split: str, limit: int | None = None) -> list[Spoken]:
+    """A set's clips, or a seeded sample of them."""
     name, _, split = name_and_split.partition(":")
-    selection = Corpus(DatasetConfig(path, name or None, split or None)).select(bool, None, 0)
+    selection = Corpus(DatasetConfig(path, name or None, split or None)).select(bool, limit, 0)
     return [(clip.audio, selection.utterances[clip.index].text) for clip in selection.clips()]
 
 
+def _cycled(speech: list[Spoken], count: int) -> list[Spoken]:
+    repeats = zip(range(count), cycle(speech))
+    return [(wave[: len(wave) - TRIM * (at // len(speech))], text) for at, (wave, text) in repeats]
+
+
+def standard(speech: list[Spoken], count: int) -> Workload:
+    """The clips as they are: evenly spaced ones, or all of them over and over."""
+    if count < len(speech):
+        return Workload.of([speech[at * len(speech) // count] for at in range(count)])
+    return Workload.of(_cycled(speech, count))
+
+
 def repeated(speech: list[Spoken], audio_s: float) -> Workload:
-    repeats = math.ceil(audio_s / Workload.of(speech).audio_s)
-    return Workload.of([(wave[: len(wave) - TRIM * n], text) for n in range(repeats) for wave, text in speech])
+    """All the clips, as many times as make about this much audio."""
+    return standard(speech, len(speech) * math.ceil(audio_s / Workload.of(speech).audio_s))
 
 
 def short(speech: list[Spoken], count: int) -> Workload:
@@ -58,21 +74,25 @@ def long(speech: list[Spoken], count: int) -> Workload:
 
 def _excerpts(speech: list[Spoken], lengths_s: np.ndarray) -> Workload:
     """Each begins where one of the clips does, and runs on into the next ones."""
-    starts, sizes = (
-        np.cumsum([0, *(len(wave) for wave, _ in speech[:-1])]),
-        np.round(lengths_s * SAMPLE_RATE).astype(int),
-    )
-    joined = np.concatenate([wave for wave, _ in speech] * 2)
-    begins = (starts[at % len(speech)] + TRIM * (at // len(speech)) for at in range(len(sizes)))
+    starts = np.cumsum([0, *(len(wave) for wave, _ in speech[:-1])])
+    sizes = np.round(lengths_s * SAMPLE_RATE).astype(int)
+    joined = np.concatenate([wave for wave, _ in speech])
+    begins = [starts[at % len(speech)] + TRIM * (at // len(speech)) for at in range(len(sizes))]
+    joined = np.resize(joined, max(begins) + sizes.max())  # which repeats it
     return Workload.of([(joined[begin : begin + size], None) for begin, size in zip(begins, sizes, strict=True)])
+
+
+def recording(speech: list[Spoken], audio_s: float) -> Workload:
+    """One recording of whole clips, which ends with the one that reaches this length."""
+    clips = _cycled(speech, len(speech) * (math.ceil(audio_s / Workload.of(speech).audio_s) + 1))
+    ends = np.cumsum([len(wave) for wave, _ in clips])
+    waves, texts = zip(*clips[: np.searchsorted(ends, audio_s * SAMPLE_RATE) + 1], strict=True)
+    return Workload([np.concatenate(waves)], [None if None in texts else " ".join(texts)])
 
 
 def looping(speech: list[Spoken], count: int) -> Workload:
     """Many clips under 5 s, and one that says a few words over and over, which the model never ends."""
-    brief = [clip for clip in speech if len(clip[0]) < 5 * SAMPLE_RATE]
+    brief: list[Spoken] = [(wave, None) for wave, _ in speech if len(wave) < 5 * SAMPLE_RATE]
+    brief = brief or [(wave[: 5 * SAMPLE_RATE], None) for wave, _ in speech]
     loop = np.tile(brief[0][0][SAMPLE_RATE // 4 : SAMPLE_RATE * 3 // 4], 2 * LOOP_S)
-    clips = [
-        (wave[: len(wave) - TRIM * (at // len(brief))], None)
-        for at, (wave, _) in zip(range(count), cycle(brief), strict=False)
-    ]
-    return Workload.of([(loop, None), *clips])
+    return Workload.of([(loop, None), *_cycled(brief, count)])

@@ -4,14 +4,10 @@
 the start) with two favours: padded frames stay out of the draft and the gate, and decisions are read back
 once a batch. `ar` is plain `model.generate`. It shares no code with the product, and is frozen so that
 ratios against it stay comparable.
-
-A setting is `ar:BATCH:BEAMS` or `spec:BATCH:BEAMS:CTC_THRESHOLD:CONFIDENCE_THRESHOLD`.
 """
 
 import math
-import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -25,6 +21,8 @@ MAX_NEW_TOKENS = 200
 
 
 class Baseline:
+    """A Granite Speech checkpoint. `ar` and `spec` give the route and the text of each clip of one batch."""
+
     def __init__(self, folder: Path, device: str) -> None:
         dtype = torch.bfloat16 if device == "cuda" else torch.float32
         self.device = device
@@ -40,9 +38,11 @@ class Baseline:
         self.before, self.after = (self.embed(self.ids(t)) for t in self.prompt.split("<|audio|>"))
 
     def ids(self, text: str) -> list[int]:
+        """The text's tokens."""
         return self.tokenizer.encode(text, add_special_tokens=False)
 
     def embed(self, ids: list[int]) -> Tensor:
+        """The tokens' embeddings."""
         return self.llm.model.embed_tokens(torch.tensor(ids, dtype=torch.long, device=self.device))
 
     def inputs(self, clips: list[np.ndarray]) -> dict[str, Tensor]:
@@ -60,12 +60,14 @@ class Baseline:
         return inputs.to(self.device)
 
     def search(self, beams: int) -> dict:
+        """What `generate` is told."""
         return {
             "max_new_tokens": MAX_NEW_TOKENS, "num_beams": beams, "do_sample": False,
             "pad_token_id": self.tokenizer.pad_token_id, "eos_token_id": self.tokenizer.eos_token_id,
         } | ({"early_stopping": True} if beams > 1 else {})  # fmt: skip
 
     def pad(self, rows: list[Tensor], side: str) -> dict[str, Tensor]:
+        """Rows of embeddings as a batch, with its mask."""
         ones = [torch.ones(len(row), dtype=torch.long) for row in rows]
         return {
             "inputs_embeds": pad_sequence(rows, batch_first=True, padding_side=side),
@@ -73,11 +75,13 @@ class Baseline:
         }
 
     def ar(self, clips: list[np.ndarray], beams: int) -> list[tuple[str, str]]:
+        """Search for every clip."""
         inputs = self.inputs(clips)
         tokens = self.model.generate(**inputs, **self.search(beams))[:, inputs["input_ids"].shape[1] :]
         return [("ar", text) for text in self.tokenizer.batch_decode(tokens, skip_special_tokens=True)]
 
     def spec(self, clips: list[np.ndarray], beams: int, entropy: float, confidence: float) -> list[tuple[str, str]]:
+        """Draft, gate at `entropy`, verify at `confidence`, and search for the rest."""
         encoder, projector = self.model.model.encoder, self.model.model.projector
         autocast = torch.autocast("cuda", torch.bfloat16, enabled=self.device == "cuda")
         features = self.inputs(clips)["input_features"]
@@ -116,13 +120,3 @@ class Baseline:
             for r, text in zip(failed, self.tokenizer.batch_decode(output, skip_special_tokens=True), strict=True):
                 results[unsure[r]] = ("fallback", text)
         return results
-
-    def run(self, clips: list[np.ndarray], setting: str) -> tuple[list[tuple[str, str]], float]:
-        """Decode clips in the order given, after one untimed batch; return results and seconds."""
-        method, batch, beams, *thresholds = setting.split(":")
-        size, options = int(batch), (int(beams), *map(float, thresholds))
-        decode: Any = {"ar": self.ar, "spec": self.spec}[method]
-        decode(clips[-size:], *options)
-        began = time.perf_counter()
-        results = [r for i in range(0, len(clips), size) for r in decode(clips[i : i + size], *options)]
-        return results, time.perf_counter() - began

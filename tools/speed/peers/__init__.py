@@ -1,0 +1,1 @@
+"""What draftbench is timed against. The product imports none of it."""
