@@ -11,6 +11,7 @@ import numpy as np
 from bench.analysis.lost_text import lost_words
 from bench.analysis.manifests import AskedScoring, Manifest
 from bench.analysis.pairing import pair_up
+from bench.analysis.partitions import Partition, telling_partitions
 from bench.analysis.rescoring import aligner, is_scored_by, obstacle, rules_name, shared_rows
 from bench.analysis.settings import (
     CHANGE_NO_FIGURE,
@@ -23,6 +24,7 @@ from bench.analysis.settings import (
 )
 from bench.analysis.utterances import Change
 from bench.analysis.verdicts import ASSUMED_SPREAD, Finding, PairedErrors, Verdict, judge, significance_level
+from bench.analysis.worse_slices import MOST_VALUES, WorseSlice, worse_slices
 from bench.errors import UserError
 from bench.records import Row
 from bench.scoring.alignment import Operation, Step
@@ -114,6 +116,7 @@ class Pair:
     findings: dict[Metric, Finding] = field(default_factory=dict)
     rtfx: Speed | None = None
     changes: list[Change] = field(default_factory=list)  # the most harmful first
+    worse_slices: list[WorseSlice] = field(default_factory=list)  # they are named, but decide no verdict
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -188,6 +191,7 @@ def _measure(pair: Pair, rules: Rules, asked: AskedScoring) -> None:
     pair.notes += _scoring_notes(pair, scorer)
     before, after, left_out = shared_rows(old, new, before, after, scorer)
     pair.measures[Metric.wer], pair.changes = _measure_wer(before, after, scorer, stored=is_scored_by(old, scorer))
+    pair.worse_slices = worse_slices(pair.measures[Metric.wer].errors, _partitions(before, after), rules.wer_tolerance)
     pair.notes += left_out + _provenance_notes(pair)
     if not rules.wer_only:
         _measure_speed(pair, before, after, rules)
@@ -231,6 +235,19 @@ def _units(rows: Sequence[Row]) -> list[tuple[Row, str]]:
     """What is scored, with its hypothesis, in an order that both sides share."""
     units = [(rows[position], hypothesis) for position, _, hypothesis in scored_pairs(rows)]
     return sorted(units, key=lambda unit: _shared_order(unit[0]))
+
+
+def _partitions(before: Sequence[Row], after: Sequence[Row]) -> dict[str, Partition]:
+    """Of the positions in `_units`, by the columns of either side. The candidate's values stand."""
+    found = {}
+    for rows in (before, after):
+        scored = sorted((at for at, _, _ in scored_pairs(rows)), key=lambda at: _shared_order(rows[at]))
+        unit_of = {at: unit for unit, at in enumerate(scored)}
+        for column, parts in telling_partitions(rows, MOST_VALUES).items():
+            found[column] = {
+                value: [unit_of[at] for at in positions if at in unit_of] for value, positions in parts.items()
+            }
+    return found
 
 
 def _measure_wer(
@@ -345,7 +362,8 @@ def _provenance_notes(pair: Pair) -> list[str]:
     notes = []
     if pair.baseline.path.samefile(pair.candidate.path) or (len(runs) == 2 and runs[0] == runs[1]):
         notes.append("The baseline and the candidate are the same run.")
-    if "data_revision" in pair.differences:
+    same_audio = len(runs) == 2 and runs[0].audio_digest is not None and runs[0].audio_digest == runs[1].audio_digest
+    if "data_revision" in pair.differences and not same_audio:
         notes.append("The ids and references agree, but the data's revision does not: the audio may differ.")
     return notes + list(dict.fromkeys(note for run in runs for note in run.notes))
 

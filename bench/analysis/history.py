@@ -43,7 +43,10 @@ class History:
 
 def histories(runs: Sequence[Result]) -> list[History]:
     """Folders whose paths differ only in a step or a date, such as `checkpoint-500`, hold one model."""
-    oldest_first = sorted((result for result in runs if not result.outside), key=lambda result: result.created)
+    by_date = sorted((result for result in runs if not result.outside), key=lambda result: result.created)
+    # A run that was only scored again, after an edit to a column of its data, is no step.
+    steps = {(result.data, result.setting, result.run.decode, result.run.errors): result for result in by_date}
+    oldest_first = sorted(steps.values(), key=lambda result: result.created)
     places = {result.model: _timeless(result.run.model_path) for result in oldest_first if result.run.model_path}
 
     def line_of(result: Result) -> Hashable:

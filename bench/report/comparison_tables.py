@@ -13,9 +13,11 @@ from bench.analysis.grouping import grouped
 from bench.analysis.rescoring import rules_name
 from bench.analysis.utterances import Change
 from bench.analysis.verdicts import Reason, Verdict
+from bench.analysis.worse_slices import WorseSlice
 from bench.report import formats
 from bench.report.cells import Cell, Table, attributed, change_cells, figure_cell, p_value, rate, rate_range, span
 from bench.report.names import full_names
+from bench.scoring.statistics import Difference
 from bench.scoring.wer import Scorer
 
 FORMAT = 1
@@ -39,6 +41,7 @@ _WHY_REGRESSED = {
     Reason.speaker: "one speaker or recording has several times the errors",
 }
 _CHANGES_A_PAIR = 10
+_SLICES_A_PAIR = 10
 _MOST_MARKDOWN = 60_000  # GitHub refuses a comment of more than 65,536 characters
 
 NamedPairs = list[tuple[str, Pair]]
@@ -113,6 +116,7 @@ def _pair_record(name: str, pair: Pair, rules: Rules) -> dict[str, Any]:
         "problem": pair.problem,
         **{metric.value: _metric_record(pair, metric) for metric in Metric},
         "rtfx": _speed_record(pair.rtfx) if pair.rtfx else None,
+        "worse_slices": list(map(_slice_record, pair.worse_slices)),
         "changes": [asdict(change) for change in pair.changes],
         "notes": _notes(pair, rules),
     }
@@ -139,6 +143,12 @@ def _metric_record(pair: Pair, metric: Metric) -> dict[str, Any] | None:
         record["rules"] = pair.scorer.rules.signature if pair.scorer.rules else None
         record["language"] = pair.scorer.language
     return record
+
+
+def _slice_record(worse: WorseSlice) -> dict[str, Any]:
+    record = asdict(worse)
+    finding = record.pop("finding")
+    return record | {"test": finding["test"], "reason": finding["reason"]}
 
 
 def _speed_record(speed: Speed) -> dict[str, Any]:
@@ -195,6 +205,8 @@ def _summary(comparison: Comparison) -> Iterator[Table]:
             if rules.wer_only:
                 notes.append("RTFx is not compared, as --wer-only asks.")
         yield Table(title, header, _metric_rows(alike, Metric.wer), caption, notes)
+    if any(pair.worse_slices for _, pair in pairs):
+        yield _slices_table(pairs)
     for metric in TASK_METRICS:
         if rows := _metric_rows(pairs, metric):
             yield Table(_TITLES[metric], header, rows, caption=f"The tolerance is {rules.tolerance(metric):g}.")
@@ -203,13 +215,37 @@ def _summary(comparison: Comparison) -> Iterator[Table]:
         yield Table("RTFx", ["Run", "Before", "After", "Change", "Result"], rows, caption)
 
 
+def _slices_table(pairs: NamedPairs) -> Table:
+    rows = [
+        [
+            Cell(name),
+            Cell(f"{worse.column}: {worse.value}"),
+            Cell(f"{worse.rows:,}"),
+            figure_cell(worse.baseline),
+            figure_cell(worse.candidate),
+            _change_cell(worse.finding.test),
+        ]
+        for name, pair in pairs
+        for worse in pair.worse_slices[:_SLICES_A_PAIR]
+    ]
+    caption = "By the same rules, corrected for the number of slices. They do not change the exit status."
+    if len(rows) < sum(len(pair.worse_slices) for _, pair in pairs):
+        caption += " These are each run's largest rises; the JSON has all."
+    header = ["Run", "Slice", "Rows", "Before", "After", "Change (95% CI)"]
+    return Table("Slices that got worse", header, rows, caption, text_columns=2)
+
+
+def _change_cell(test: Difference) -> Cell:
+    return Cell(f"{test.difference:+.2f}", aside=span(test.interval, " to "))
+
+
 def _metric_rows(pairs: NamedPairs, metric: Metric) -> list[list[Cell]]:
     return [
         [
             Cell(name),
             figure_cell(pair.measures[metric].baseline),
             figure_cell(pair.measures[metric].candidate),
-            Cell(f"{finding.test.difference:+.2f}", aside=span(finding.test.interval, " to ")),
+            _change_cell(finding.test),
             Cell(p_value(finding.test.p_value)),
             _RESULTS[finding.verdict],
         ]

@@ -11,7 +11,7 @@ from unittest import mock
 from bench.config.checks import for_method
 from bench.config.run import DecodingConfig, RunConfig
 from bench.digest import digest
-from bench.records import Row, Run, Signature
+from bench.records import Row, Run, Signature, column_names
 from bench.scoring.statistics import wer_interval
 from bench.scoring.suites import Member, load_suite
 from bench.scoring.wer import Scorer
@@ -112,6 +112,7 @@ def store_run(
         untimed_s={},
         peak_memory_bytes=1 << 20,
         batch_size=16 if settings["batch_size"] == "auto" else settings["batch_size"],
+        columns=column_names(rows),
     )
     run = replace(run, **record)
     folder = results_dir / "runs" / run.name
