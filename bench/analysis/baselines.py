@@ -7,7 +7,7 @@ from datetime import datetime
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result
 from bench.analysis.selection import has_value, matching
-from bench.analysis.settings import METHOD, MODEL, REVISION, TASK, VERSIONS, Setting
+from bench.analysis.settings import METHOD, MODEL, RATE, REVISION, TASK, VERSIONS, Setting
 from bench.errors import UserError
 from bench.text import some_of
 
@@ -52,7 +52,7 @@ def named_baselines(
 
 
 def _like_systems(result: Result) -> Hashable:
-    return result.scored_rows, result.setting[TASK], result.miniature
+    return result.scored_rows, result.setting[TASK], result.miniature, result.run.offline, result.setting[RATE]
 
 
 def _seniority(results: Sequence[Result]) -> Callable[[Result], tuple[bool, bool, datetime, datetime]]:

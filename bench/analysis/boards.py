@@ -214,7 +214,11 @@ def preset(suite: Suite, result: Result) -> str:
 
 
 def boards(results: Sequence[Result]) -> list[Board]:
-    """A board for each suite, then boards for the other runs. Subsets never join whole sets."""
+    """A board for each suite, then boards for the other runs. Subsets never join whole sets.
+
+    Runs that measure latency are on none, since a board sets speeds side by side as throughputs.
+    """
+    results = [result for result in results if result.run.offline]
     found = _suite_boards([result for result in results if not result.miniature])
     placed = {result for board in found for result in board.results}
     others = [result for result in results if result not in placed]

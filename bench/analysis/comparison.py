@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bench.analysis.latency import LatencyChange, arrive_alike, latency_change
 from bench.analysis.lost_text import lost_words
 from bench.analysis.manifests import AskedScoring, Manifest
 from bench.analysis.pairing import pair_up
@@ -16,6 +17,7 @@ from bench.analysis.rescoring import aligner, is_scored_by, obstacle, rules_name
 from bench.analysis.settings import (
     CHANGE_NO_FIGURE,
     HARDWARE,
+    RATE,
     RULE_SOURCES,
     SCORING_KEYS,
     TASK,
@@ -67,6 +69,7 @@ class Rules:
     unit: str | None = None  # this and the next two are in place of the baseline's
     normalizer: str | None = None
     replacements: str | None = None
+    latency_tolerance: float = 10.0  # in percent
 
     def tolerance(self, metric: Metric) -> float:
         """The rise in this metric that always passes."""
@@ -115,6 +118,7 @@ class Pair:
     measures: dict[Metric, Measure] = field(default_factory=dict)
     findings: dict[Metric, Finding] = field(default_factory=dict)
     rtfx: Speed | None = None
+    latency: LatencyChange | None = None  # in place of `rtfx`, outside the offline scenario
     changes: list[Change] = field(default_factory=list)  # the most harmful first
     worse_slices: list[WorseSlice] = field(default_factory=list)  # they are named, but decide no verdict
     notes: list[str] = field(default_factory=list)
@@ -123,8 +127,7 @@ class Pair:
     def verdict(self) -> Verdict:
         """A regression in any metric outweighs all else."""
         verdicts = {finding.verdict for finding in self.findings.values()}
-        if self.rtfx:
-            verdicts.add(self.rtfx.verdict)
+        verdicts |= {speed.verdict for speed in (self.rtfx, self.latency) if speed}
         if Verdict.regressed in verdicts:
             return Verdict.regressed
         if self.problem:
@@ -372,16 +375,33 @@ def _measure_speed(pair: Pair, before: Sequence[Row], after: Sequence[Row], rule
     runs = [side.result.run for side in (pair.baseline, pair.candidate) if side.result]
     old = _rates(pair.baseline, before)
     new = _rates(pair.candidate, after)
-    if HARDWARE in pair.differences:
-        pair.notes.append("RTFx is not compared, as the hardware differs.")
+    offline = all(row.latency_s is None for row in before)
+    speed = "RTFx" if offline else "Latency"
+    if RATE in pair.differences or not arrive_alike(before, after):
+        pair.notes.append("Speed is not compared, as the scenarios differ.")
+    elif HARDWARE in pair.differences:
+        pair.notes.append(f"{speed} is not compared, as the hardware differs.")
     elif any(run.contended for run in runs):
-        pair.notes.append("RTFx is not compared, as a run was kept waiting for the CPU.")
+        pair.notes.append(f"{speed} is not compared, as a run was kept waiting for the CPU.")
+    elif not offline:
+        _measure_latency(pair, before, after, rules)
     elif old is None or new is None:
         pair.notes.append("RTFx is not compared, as rows lack a duration or a time.")
     else:
         pair.rtfx = _speed(old, new, rules.rtfx_tolerance)
-        if len(runs) < 2:
-            pair.notes.append("A manifest records no hardware; if the two differ, use --wer-only.")
+    if len(runs) < 2 and (pair.rtfx or pair.latency):
+        pair.notes.append("A manifest records no hardware; if the two differ, use --wer-only.")
+
+
+def _measure_latency(pair: Pair, before: Sequence[Row], after: Sequence[Row], rules: Rules) -> None:
+    if len(before) != len(after):
+        pair.notes.append("Latency is not compared, as the sessions are in other chunks.")
+        return
+    runs = [side.result.run if side.result else None for side in (pair.baseline, pair.candidate)]
+    before, after = (sorted(rows, key=_shared_order) for rows in (before, after))
+    pair.latency = latency_change(before, after, runs, rules.latency_tolerance)
+    if pair.latency and pair.latency.baseline.overloaded and pair.latency.candidate.overloaded:
+        pair.notes.append("Latency is not judged, as both runs are overloaded: lower scenario.rate.")
 
 
 def _rates(manifest: Manifest, rows: Sequence[Row]) -> _Rates | None:

@@ -17,7 +17,7 @@ from bench.config.choices import Method
 from bench.config.run import DecodingConfig
 from bench.digest import digest
 from bench.errors import UserError
-from bench.records import Row, Run, is_miniature, joint_metric
+from bench.records import PERCENTILES, Row, Run, is_miniature, joint_metric
 from bench.scoring.statistics import ALPHA, Difference
 from bench.scoring.suites import find_member
 from bench.scoring.user_rules import UserRules
@@ -116,7 +116,7 @@ class Result:
     def rtfx_range(self) -> tuple[float, float] | None:
         """Of the slowest and the fastest repeat; None without repeats."""
         times_s = self.run.repeat_time_s
-        if len(times_s) < 2:
+        if len(times_s) < 2 or not self.timed:
             return None
         return self.run.audio_s / max(times_s), self.run.audio_s / min(times_s)
 
@@ -237,6 +237,10 @@ def _check_figures(run: Run) -> None:
     optional = (run.wder, run.cpwer, run.aas_ms, run.keyword_recall, run.keyword_precision)
     figures += [figure for figure in optional if figure is not None]
     figures += [*run.routes.values(), *run.stage_s.values()]
+    for latency in filter(None, (run.latency, *run.route_latency.values())):
+        for name in PERCENTILES:
+            low_s, high_s = latency.intervals_s[name]
+            figures += filter(None, (latency.percentiles_s[name], low_s, high_s))
     if not all(0 <= figure < math.inf for figure in figures):
         raise ValueError("a figure is negative or not finite")
     if not all(0 < time_s < math.inf for time_s in (run.time_s, *run.repeat_time_s)):

@@ -10,7 +10,15 @@ from bench.analysis.rescoring import is_scored_by, obstacle, rules_name
 from bench.analysis.results import Result, label_models, mark_superseded
 from bench.errors import UserError
 from bench.records import Row
-from bench.scoring.manifest_scores import Timing, WorstRow, manifest_notes, row_timing, rows_interval, worst_rows
+from bench.scoring.manifest_scores import (
+    NO_THROUGHPUT_NOTE,
+    Timing,
+    WorstRow,
+    manifest_notes,
+    row_timing,
+    rows_interval,
+    worst_rows,
+)
 from bench.scoring.suites import find_member
 from bench.scoring.user_rules import UserRules
 from bench.scoring.wer import Counts, Scorer
@@ -65,7 +73,7 @@ class ManifestScore:
             rows=run.rows,
             counts=Counts(run.insertions, run.deletions, run.substitutions, run.words),
             interval=(run.wer_interval[0], run.wer_interval[1]),
-            timing=Timing(run.audio_s, run.time_s),
+            timing=Timing(run.audio_s, run.time_s) if run.offline else None,
             notes=run.notes,
         )
 
@@ -150,8 +158,9 @@ def _score(manifest: Manifest, asked: AskedScoring, options: ScoreOptions) -> Ma
     seed = 0
     if manifest.result:
         run = manifest.result.run
-        timing: Timing | None = Timing(run.audio_s, run.time_s)
+        timing = Timing(run.audio_s, run.time_s) if run.offline else None
         notes = [_SUBSET_NOTE] if run.subset else []
+        notes += [] if run.offline else [NO_THROUGHPUT_NOTE]
         if rules_name(scorer) != rules_name(manifest.result.scorer):
             notes += _rescoring_notes(manifest.result, rows, scorer)
             rows = [row for row in rows if scorer.keeps(row.text)]

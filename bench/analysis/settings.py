@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from bench.config.checks import KEYS_OF_METHOD, SEARCH_KEYS
-from bench.config.choices import Method
+from bench.config.choices import Method, Scenario
 from bench.config.overrides import NOT_SETTINGS, flattened, plain
 from bench.config.run import RunConfig
 from bench.records import Run
@@ -24,6 +24,9 @@ VERIFIER = "decoding.confidence_threshold"
 MAX_CLIP = "model.max_clip_s"  # its default is the family's, and can change with a release
 BATCH = "batch_size"
 TASK = "task.name"
+SCENARIO = "scenario.name"
+RATE = "scenario.rate"
+ARRIVAL_SEED = "scenario.arrival_seed"
 HARDWARE = "hardware"
 DTYPE = "dtype"
 ENGINE = "engine"
@@ -173,7 +176,15 @@ class Setting:
         batch = int(self[BATCH]) if self[BATCH].isdecimal() else float("inf")
         model = natural_order(self[MODEL])
         group = (model, self[HARDWARE], self[ENGINE] or "", batch, self[BEAMS] or 1, self[DRAFTER] or "")
-        return *group, rank, self[GATE] or 0, -(self[VERIFIER] or 0), str(self.values)
+        return (
+            self[SCENARIO] or Scenario.offline,
+            self[RATE] or 0,
+            *group,
+            rank,
+            self[GATE] or 0,
+            -(self[VERIFIER] or 0),
+            str(self.values),
+        )
 
 
 def hashable_values(tree: dict[str, Any]) -> dict[str, Any]:

@@ -105,6 +105,7 @@ def _objection(result: Result, suites: Sequence[Suite], rehearsal: bool) -> str 
     score = ManifestScore.stored(result)
     objections = {
         "a served model, which the maintainers run themselves with your key": run.config["model"].get("url"),
+        "a measure of latency, where the leaderboard takes the RTFx of scenario=offline": not run.offline,
         "not plain transcription": result.setting[TASK] != Task.asr or result.setting["task.keywords"],
         "the miniature, which only --rehearse takes": result.miniature and not rehearsal,
         "a sample of the set, which only --rehearse takes": run.subset and not rehearsal,

@@ -19,6 +19,7 @@ def main(argv: list[str]) -> int:
     rules = Rules(
         wer_tolerance=options.wer_tolerance,
         rtfx_tolerance=options.rtfx_tolerance,
+        latency_tolerance=options.latency_tolerance,
         aas_tolerance=options.aas_tolerance,
         wer_only=options.wer_only,
         scoring=options.scoring,
@@ -57,12 +58,13 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("baseline", type=Path, metavar="BASELINE")
     add("candidate", type=Path, metavar="CANDIDATE")
-    add("--wer-only", action="store_true", help="leave RTFx out, as on shared CI machines")
+    add("--wer-only", action="store_true", help="leave RTFx and latency out, as on shared CI machines")
     add("--strict", action="store_true", help="fail on any rise in errors above the tolerance, significant or not")
     tolerances = {
         "--wer-tolerance": ("POINTS", Rules.wer_tolerance, "the rise in WER, CER, WDER or cpWER that always passes"),
         "--aas-tolerance": ("MS", Rules.aas_tolerance, "the rise in the mean shift of word times that always passes"),
         "--rtfx-tolerance": ("PERCENT", Rules.rtfx_tolerance, "the fall in RTFx, beyond its spread, that passes"),
+        "--latency-tolerance": ("PERCENT", Rules.latency_tolerance, "the same for a rise in a percentile of latency"),
     }
     for flag, (unit, default, meaning) in tolerances.items():
         add(flag, type=_tolerance, default=default, metavar=unit, help=f"{meaning}; default: {default:g}")

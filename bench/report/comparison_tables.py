@@ -16,6 +16,7 @@ from bench.analysis.verdicts import Reason, Verdict
 from bench.analysis.worse_slices import WorseSlice
 from bench.report import formats
 from bench.report.cells import Cell, Table, attributed, change_cells, figure_cell, p_value, rate, rate_range, span
+from bench.report.latency_tables import change_tables
 from bench.report.names import full_names
 from bench.scoring.statistics import Difference
 from bench.scoring.wer import Scorer
@@ -114,6 +115,7 @@ def _pair_record(name: str, pair: Pair, rules: Rules) -> dict[str, Any]:
         "candidate": str(pair.candidate.path),
         "differences": pair.differences,
         "problem": pair.problem,
+        "latency": asdict(pair.latency) | {"verdict": pair.latency.verdict} if pair.latency else None,
         **{metric.value: _metric_record(pair, metric) for metric in Metric},
         "rtfx": _speed_record(pair.rtfx) if pair.rtfx else None,
         "worse_slices": list(map(_slice_record, pair.worse_slices)),
@@ -213,6 +215,8 @@ def _summary(comparison: Comparison) -> Iterator[Table]:
     if rows := [[Cell(name), *_speed_cells(pair.rtfx)] for name, pair in pairs if pair.rtfx]:
         caption = f"Median and spread (assumed without repeats). Tolerance: {rules.rtfx_tolerance:g}%."
         yield Table("RTFx", ["Run", "Before", "After", "Change", "Result"], rows, caption)
+    latencies = [(name, pair.latency) for name, pair in pairs if pair.latency]
+    yield from change_tables(latencies, _RESULTS, rules.latency_tolerance)
 
 
 def _slices_table(pairs: NamedPairs) -> Table:

@@ -15,6 +15,7 @@ from bench.analysis.selection import ReportOptions, selected
 from bench.analysis.slices import Slice, find_slices
 from bench.analysis.tunings import StoredTuning, note_tuned_runs, read_tunings
 from bench.report.findings import Statement, findings
+from bench.report.latency_findings import latency_findings
 from bench.report.names import table_names
 
 NO_OPTIONS = ReportOptions()
@@ -56,7 +57,7 @@ def read_contents(results_dir: Path, options: ReportOptions = NO_OPTIONS, memo: 
     for line in lines:
         line.tests = {result: steps[result] for result in line.results if result in steps}
     all_boards = boards(current)
-    statements = findings(all_boards, tester, slices)
+    statements = [*findings(all_boards, tester, slices), *latency_findings(current)]
     results.problems = list(dict.fromkeys(results.problems + tester.problems + problems))
     return Contents(options, results, tunings, all_boards, slices, lines, statements, tester)
 

@@ -36,6 +36,7 @@ class Topic(StrEnum):
     accuracy = "accuracy"
     speed = "speed"
     speculation = "speculation"
+    latency = "latency"
     slices = "slices"
 
 
@@ -43,6 +44,7 @@ _HEADINGS = {
     Topic.accuracy: "Most accurate",
     Topic.speed: "Fastest",
     Topic.speculation: "Speculation",
+    Topic.latency: "Latency",
     Topic.slices: "Slices",
 }
 

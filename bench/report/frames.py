@@ -23,6 +23,7 @@ from bench.errors import UserError
 from bench.records import ROUTES
 from bench.report.contents import read_contents
 from bench.report.findings import Statement
+from bench.report.latency_tables import latency_record
 from bench.report.names import full_names, table_names
 from bench.report.tables import own_routes
 from bench.scoring.statistics import ALPHA, Difference
@@ -259,9 +260,10 @@ def _run_record(result: Result, label: str, routes: Sequence[str]) -> Record:
         "metric": run.metric,
         "wer": run.wer,
         **_bounds("wer", run.wer_interval),
-        "rtfx": run.rtfx,
+        "rtfx": run.rtfx if result.timed else None,
         **_bounds("rtfx", result.rtfx_range),
         "speed_up": _rounded(result.speed_up, 3),
+        **latency_record(result),
         "wer_vs_ar": test.difference if test else None,
         **_bounds("wer_vs_ar", test.interval if test else None),
         "p_value": round(test.p_value, 5) if test else None,

@@ -9,6 +9,7 @@ from typing import Any
 from bench.analysis.grouping import grouped
 from bench.analysis.results import OUTSIDE, Result
 from bench.analysis.settings import (
+    ARRIVAL_SEED,
     BATCH,
     BEAMS,
     CODE,
@@ -23,9 +24,11 @@ from bench.analysis.settings import (
     LIBRARIES,
     METHOD,
     MODEL,
+    RATE,
     REVISION,
     RULES,
     RUNS_ON,
+    SCENARIO,
     SCORING,
     TASK,
     UNIT,
@@ -46,6 +49,8 @@ _PHRASES = {
     ENGINE: "{} engine",
     RUNS_ON: "{}",
     TASK: "{} task",
+    SCENARIO: "{} scenario",
+    ARRIVAL_SEED: "arrival seed {}",
     SCORING: "scoring {}",
     UNIT: "by {}s",
     RULES: "rules {}",
@@ -172,6 +177,8 @@ def phrase(key: str, value: Any) -> str:
         return "1 beam" if value == 1 else f"{value} beams"
     if key == REVISION and re.fullmatch(r"[0-9a-f]{12,}", str(value)):  # a served model's is the user's own words
         value = value[:8]
+    if key == RATE:
+        return f"{value:g} requests/s"
     if key == LIBRARIES:
         return f"libraries {digest(value, 6)}"
     if key in _PHRASES:

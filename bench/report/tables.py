@@ -8,7 +8,7 @@ from bench.analysis.boards import Board, Entry, Interval
 from bench.analysis.corrections import holm
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result, metric_of
-from bench.analysis.settings import HARDWARE, METHOD, SCORING
+from bench.analysis.settings import HARDWARE, METHOD, SCENARIO, SCORING
 from bench.records import ROUTES, Route
 from bench.report.cells import (
     Cell,
@@ -22,6 +22,7 @@ from bench.report.cells import (
     starred,
     without_empty_columns,
 )
+from bench.report.latency_tables import latency_tables
 from bench.report.names import common, full_names, run_names
 from bench.report.published import provenance
 from bench.scoring.statistics import ALPHA
@@ -56,7 +57,7 @@ def board_key(results: Iterable[Result]) -> str:
 
 def run_tables(results: Sequence[Result]) -> list[Table]:
     """For each data set, a row for each run; then a table of whatever else those runs measured."""
-    groups = grouped(results, lambda result: (result.dataset, result.setting.scoring))
+    groups = grouped(results, lambda result: (result.dataset, result.setting.scoring, _scenario(result)))
     return [table for key in sorted(groups) for table in _dataset_tables(groups[key])]
 
 
@@ -130,13 +131,18 @@ def _heading(title: str, results: Iterable[Result]) -> str:
     return title if metric == "WER" else f"{title} ({metric})"
 
 
+def _scenario(result: Result) -> str:
+    return "" if result.run.offline else result.setting[SCENARIO]
+
+
 def _dataset_tables(results: list[Result]) -> list[Table]:
     results = sorted(results, key=lambda result: result.order)
     first = results[0]
+    title = ", ".join(filter(None, (first.dataset, _scenario(first))))
     settings = [result.setting for result in results]
     labels = [Cell(name, run=result.name) for name, result in zip(full_names(settings), results, strict=True)]
     main = Table(
-        title=first.dataset,
+        title=title,
         header=["System", first.run.metric, "95% CI", versus(results), "p", "RTFx", "Speed-up", "Routes"],
         rows=[[label, *_run_cells(result)] for label, result in zip(labels, results, strict=True)],
         caption=f"{first.run.rows:,} rows, {first.run.words:,} {first.run.unit}s; {common(settings)}",
@@ -146,14 +152,15 @@ def _dataset_tables(results: list[Result]) -> list[Table]:
     notes = baseline_notes(results) + notes
     extras = [_extra_cells(result) for result in results]
     columns = list(dict.fromkeys(column for cells in extras for column in cells))
+    latency = list(latency_tables(title, results, labels))
     if not columns:
-        return [replace(main, notes=notes)]
+        return [replace(main, notes=notes), *latency]
     rows = [
         [label, *(cells.get(column, Cell()) for column in columns)]
         for label, cells in zip(labels, extras, strict=True)
         if cells
     ]
-    return [main, Table(f"{first.dataset}: other measures", ["System", *columns], rows, notes=notes)]
+    return [main, Table(f"{title}: other measures", ["System", *columns], rows, notes=notes), *latency]
 
 
 def _published_row(board: Board, published: Published, per_dataset: bool) -> list[Cell]:
@@ -191,7 +198,7 @@ def _run_cells(result: Result) -> list[Cell]:
         figure_cell(run.wer),
         Cell(span(run.wer_interval), run.wer_interval[0]),
         *(difference_cells(test.difference, test.p_adjusted) if test else (Cell(), Cell())),
-        _rtfx_cell(run.rtfx),
+        _rtfx_cell(run.rtfx) if result.timed else Cell(),
         _speed_up_cell(result.speed_up),
         _routes_cell(result),
     ]

@@ -11,6 +11,7 @@ from bench.report.analysis_tables import particular_tables
 from bench.report.contents import Contents
 from bench.report.findings import Statement, findings
 from bench.report.formats import print_line, print_table
+from bench.report.latency_findings import latency_findings
 from bench.report.published import verdict_tables
 
 
@@ -19,7 +20,10 @@ def print_contents(console: Console, contents: Contents, names: Sequence[str] | 
     results = contents.results
     shown = contents.shown(names)
     shown_boards = contents.boards if names is None else boards(shown)
-    _print_findings(console, contents.statements if names is None else findings(shown_boards, contents.tester))
+    if names is None:
+        _print_findings(console, contents.statements)
+    else:
+        _print_findings(console, [*findings(shown_boards, contents.tester), *latency_findings(shown)])
     found = tables.run_tables(shown)
     for board in shown_boards:
         if len(board.datasets) > 1 and (board.suite or board.complete):

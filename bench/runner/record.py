@@ -16,7 +16,7 @@ from bench.runner.pieces import Piece, joined, tagged_words
 from bench.runner.plausibility import check_decoded
 from bench.runner.reuse import Decoded
 from bench.scoring.keywords import keyword_counts
-from bench.scoring.latency import row_latency, row_load
+from bench.scoring.latency import route_latencies, row_latency, row_load
 from bench.scoring.manifest_scores import rows_interval
 from bench.scoring.ratio import Ratio
 from bench.scoring.sessions import row_notes, scored_pairs
@@ -193,9 +193,7 @@ def _add_latency(run: Run, rows: Sequence[Row], decoded: Decoded) -> None:
     if run.latency is None:
         return
     run.latency_s = run.latency.percentiles_s
-    for route in run.routes:
-        if latency := row_latency([row for row in rows if row.route == route], run.overloaded):
-            run.route_latency[route] = latency
+    run.route_latency = route_latencies(rows, run.overloaded)
     repeats = (row_latency(_with_latencies(rows, decoded, repeat)) for repeat in range(len(run.repeat_time_s)))
     run.repeat_latency_s = [latency.percentiles_s for latency in repeats if latency]
     if run.overloaded:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bench.records import PERCENTILES, Latency, Row
+from bench.records import PERCENTILES, ROUTES, Latency, Row
 from bench.scoring.statistics import ALPHA
 
 LEAST_GROWTH = 1.5  # of the backlog, from the second quarter of the arrivals to the last; a steady rise gives 7/3
@@ -27,17 +27,28 @@ def rows_needed(percentile: str) -> int:
     return math.ceil(math.log(ALPHA / 2) / math.log(PERCENTILES[percentile]))
 
 
+def counted_s(row: Row) -> float:
+    """A request that failed counts as slower than all others, so that failing never lowers a percentile."""
+    return math.inf if row.failure else row.latency_s or 0.0
+
+
 def row_latency(rows: Sequence[Row], overloaded: bool = False) -> Latency | None:
-    """Of the rows that have a latency; None if none has. A request that failed counts as slower than all others."""
+    """Of the rows that have a latency; None if none has."""
     sent = sorted((row for row in rows if row.latency_s is not None), key=lambda row: row.arrival_s or 0)
     if not sent:
         return None
-    latency = summarize(
-        [math.inf if row.failure else row.latency_s or 0 for row in sent], sent[0].arrival_s is not None
-    )
+    latency = summarize(list(map(counted_s, sent)), queued=sent[0].arrival_s is not None)
     if overloaded:  # latency then grows with the run's length, and has no value that an interval could cover
         latency.intervals_s = {name: [None, None] for name in PERCENTILES}
     return latency
+
+
+def route_latencies(rows: Sequence[Row], overloaded: bool = False) -> dict[str, Latency]:
+    """For each route that the rows took: the built-in ones from the cheapest on, then a family's own."""
+    taken = {str(row.route) for row in rows if row.route}
+    routes = [route for route in dict.fromkeys([*ROUTES, *sorted(taken)]) if route in taken]
+    found = {route: row_latency([row for row in rows if row.route == route], overloaded) for route in routes}
+    return {route: latency for route, latency in found.items() if latency}
 
 
 def summarize(latencies_s: ArrayLike, queued: bool = False) -> Latency:
@@ -67,7 +78,7 @@ def percentile(latencies_s: np.ndarray, share: float) -> float:
 def row_load(rows: Sequence[Row]) -> Load | None:
     """Of a server run's rows; None for any other's."""
     sent = [row for row in rows if row.arrival_s is not None and row.latency_s is not None]
-    if not sent:
+    if not any(row.latency_s for row in sent):
         return None
     arrivals_s = np.array([row.arrival_s for row in sent], float)
     answers_s = arrivals_s + np.array([row.latency_s for row in sent], float)
@@ -96,9 +107,9 @@ def _rank_bounds(rows: int, independent: int, share: float) -> tuple[int | None,
 
     Of `independent` draws, a binomial number falls below it. None for a side that no row bounds.
     """
-    below = np.arange(1, independent + 1)
-    log_ratios = np.log((independent - below + 1) / below * share / (1 - share))
-    at_most = np.cumsum(np.exp(independent * math.log(1 - share) + np.append(0, np.cumsum(log_ratios))))
+    from scipy.special import bdtr  # imported late, so that `--help` need not wait for it
+
+    at_most = bdtr(np.arange(independent + 1), independent, share)
     low = int(np.searchsorted(at_most, ALPHA / 2, side="right"))  # both count from 1
     high = int(np.searchsorted(at_most, 1 - ALPHA / 2)) + 1
     return (

@@ -14,6 +14,8 @@ from bench.text import some_of
 from normalizer.locales import is_unspaced
 from normalizer.text import AUGUST_FOLDED, NOVEMBER_FOLDED
 
+NO_THROUGHPUT_NOTE = "no RTFx, as the clips arrived one by one: `draftbench report` gives their latency"
+
 
 class Timing(NamedTuple):
     """Seconds of audio, and of decoding it."""
@@ -42,6 +44,8 @@ def rows_interval(rows: Sequence[Row], counts: Sequence[Counts], seed: int = 0) 
 
 def row_timing(rows: Sequence[Row]) -> tuple[Timing | None, list[str]]:
     """The rows' timing, or None, with a note if only some of them are timed."""
+    if any(row.latency_s is not None for row in rows):
+        return None, [NO_THROUGHPUT_NOTE]
     decoded = [row for row in rows if row.failure is None and row.duration != 0]
     if not decoded or not any(row.time for row in rows):
         return None, []

@@ -9,9 +9,11 @@ from bench.analysis.results import Result
 from bench.analysis.settings import BATCH, BEAMS
 from bench.analysis.tunings import StoredTuning
 from bench.digest import digest
+from bench.report.aliases import Aliases
 from bench.report.figures.breakdown import route_charts, stage_charts
 from bench.report.figures.canvas import Chart
 from bench.report.figures.grids import curve_charts, map_charts
+from bench.report.figures.latency import load_charts, percentile_charts
 from bench.report.figures.leaderboard import leaderboard_charts
 from bench.report.figures.series import history_charts, scaling_charts
 from bench.report.figures.thresholds import swept_charts
@@ -33,6 +35,11 @@ OF_SETS: dict[str, Callable[[str, Sequence[View]], Iterable[Chart]]] = {
     "time-by-stage": stage_charts,
     "route-shares": route_charts,
 }
+# Of the runs that measure latency, which are on no board.
+OF_RUNS: dict[str, Callable[[Sequence[Result], Aliases], Iterable[Chart]]] = {
+    "latency": percentile_charts,
+    "latency-load": load_charts,
+}
 OF_A_TUNING: dict[str, Callable[[StoredTuning], Iterable[Chart]]] = {
     "tune-curves": curve_charts,
     "tune-thresholds": map_charts,
@@ -44,7 +51,9 @@ def charts(boards: Sequence[Board], tunings: Sequence[StoredTuning], runs: Seque
     found = [chart for board in boards for chart in _board_charts(board)]
     for tuning in tunings:
         found += [chart for kind, make in OF_A_TUNING.items() for chart in _of_kind(kind, make(tuning))]
-    found += _of_kind(HISTORY, history_charts(runs))
+    current = [result for result in runs if result.current]
+    found += [chart for kind, make_all in OF_RUNS.items() for chart in _of_kind(kind, make_all(current, {}))]
+    found += _of_kind(HISTORY, history_charts([result for result in runs if result.run.offline]))
     named: dict[str, Chart] = {}
     for chart in found:
         name = chart.name
