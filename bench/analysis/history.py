@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bench.analysis.grouping import grouped
+from bench.analysis.paired import Tester
 from bench.analysis.results import PairedTest, Result
 from bench.analysis.settings import MODEL, VERSIONS, WEIGHTS
 
@@ -54,6 +55,13 @@ def histories(runs: Sequence[Result]) -> list[History]:
 
     lines = [History(line) for line in grouped(oldest_first, line_of).values() if len(line) > 1]
     return sorted(lines, key=lambda history: (history.results[0].dataset, history.results[0].order))
+
+
+def add_step_tests(lines: Sequence[History], tester: Tester) -> None:
+    """Set the `tests` of these histories."""
+    steps = {test.result: test for test in tester.test_all(step for line in lines for step in line.last_steps)}
+    for line in lines:
+        line.tests = {result: steps[result] for result in line.results if result in steps}
 
 
 def _timeless(name: str) -> str:

@@ -63,6 +63,11 @@ def matching(results: Sequence[Result], conditions: Sequence[str]) -> list[Resul
     return [result for result in results if all(has_value(result, key, values) for key, values in wanted.items())]
 
 
+def whole_key(given: str, results: Sequence[Result]) -> str:
+    """The key of these runs that `given` names or ends. `UserError` if there is none, or several."""
+    return _parsed(f"{given}=", _keys(results))[0]
+
+
 def has_value(result: Result, key: str, values: Sequence[str]) -> bool:
     """Whether the run has one of these values, in any case and any usual spelling. `*` stands for any text."""
     is_hash = key in ("commit", *WEIGHTS)

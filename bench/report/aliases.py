@@ -23,7 +23,7 @@ Aliases = Mapping[Setting, Alias]
 def system_names(
     settings: Sequence[Setting], aliases: Aliases, ignored: Sequence[str] = (), short: bool = False
 ) -> list[str]:
-    """A name for each setting that says nothing of the `ignored` keys. A `short` one is for a picture."""
+    """A name for each setting that says nothing of the `ignored` keys. A `short` one is for a paper."""
     if not aliases:
         named = names(settings, ignored)
         if short and len(draft_sources(settings)) == 1:  # the signature names it
@@ -31,6 +31,12 @@ def system_names(
         return [name.short if short else str(name) for name in named]
     details = sweep_details(settings, aliases, ignored)
     return [", ".join(filter(None, (aliases[setting].name, details[setting]))) for setting in settings]
+
+
+def labels_of(settings: Sequence[Setting], aliases: Aliases) -> dict[Setting, str]:
+    """Short `system_names` for a table's rows, and the alias of any other setting, such as a baseline's."""
+    own = dict(zip(settings, system_names(settings, aliases, short=True), strict=True))
+    return {setting: alias.name for setting, alias in aliases.items()} | own
 
 
 def sweep_details(settings: Sequence[Setting], aliases: Aliases, ignored: Sequence[str] = ()) -> dict[Setting, str]:

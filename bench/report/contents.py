@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.analysis.baselines import Baselines, default_baselines, named_baselines
 from bench.analysis.boards import Board, boards
 from bench.analysis.grouping import grouped
-from bench.analysis.history import History, histories
+from bench.analysis.history import History, add_step_tests, histories
 from bench.analysis.outside import add_outside, outside_paths
 from bench.analysis.paired import Memo, Tester, add_paired_tests
 from bench.analysis.results import PairedTest, Result, Results, mark_superseded, read_results
@@ -47,22 +47,20 @@ class Contents:
 
 def read_contents(results_dir: Path, options: ReportOptions = NO_OPTIONS, memo: Memo | None = None) -> Contents:
     """`memo` has the outcomes of earlier tests, and is updated. `UserError` if an option fits no run."""
-    results, tunings, all_runs = _read(results_dir, options)
+    results, tunings, all_runs = read_runs(results_dir, options)
     tester = Tester(memo)
     current = results.current
     add_paired_tests(current, tester, _baselines(current, all_runs, options.baseline))
     slices, problems = find_slices(current, options.by, all_runs)
     lines = histories(results.runs)
-    steps = {test.result: test for test in tester.test_all(step for line in lines for step in line.last_steps)}
-    for line in lines:
-        line.tests = {result: steps[result] for result in line.results if result in steps}
+    add_step_tests(lines, tester)
     all_boards = boards(current)
     statements = [*findings(all_boards, tester, slices), *latency_findings(current)]
     results.problems = list(dict.fromkeys(results.problems + tester.problems + problems))
     return Contents(options, results, tunings, all_boards, slices, lines, statements, tester)
 
 
-def _read(results_dir: Path, options: ReportOptions) -> tuple[Results, list[StoredTuning], list[Result]]:
+def read_runs(results_dir: Path, options: ReportOptions) -> tuple[Results, list[StoredTuning], list[Result]]:
     """The chosen runs and tunings; and all runs, any of which may still serve as a baseline."""
     results = read_results(results_dir / "runs")
     tunings, problems = read_tunings(results_dir / "tune")

@@ -1,11 +1,9 @@
-"""Tables for a terminal, Markdown, LaTeX and CSV. In each, users' text stays text."""
+"""Tables for a terminal, Markdown and CSV. In each, users' text stays text."""
 
 import csv
 import io
 import math
 import re
-import textwrap
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -18,13 +16,6 @@ from bench.report.cells import Cell, Table
 from bench.text import printable, spreadsheet_text
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {"“": "``", "”": "''", "-": "-{}"}
-_LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\`{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"}
-_LATEX |= {character: "{" + character + "}" for character in "[]*"}  # after \\ they would be its arguments
-_LATEX_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_LATEX_ROWS_A_PAGE = 20
-_LATEX_NAME_CHARACTERS = 30
 
 
 def print_table(console: Console, table: Table) -> None:
@@ -75,64 +66,6 @@ def markdown(table: Table, level: int = 2) -> str:
         "\n".join(f"- {markdown_text(note)}" for note in table.notes),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def latex_text(text: str) -> str:
-    """ASCII that any engine sets with its default fonts. A character that those lack shows as its code."""
-
-    def spelled(character: str) -> str:
-        if character in _LATEX or " " <= character <= "~":
-            return _LATEX.get(character, character)
-        letter, *marks = list(unicodedata.normalize("NFD", character))
-        if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _LATEX_ACCENTS:
-            return f"\\{_LATEX_ACCENTS[marks[0]]}{{{letter}}}"
-        return f"{{[U+{ord(character):04X}]}}"
-
-    return re.sub(r"-\{\}(?!-)", "-", "".join(map(spelled, unicodedata.normalize("NFC", text))))
-
-
-def latex(table: Table, key: str) -> str:
-    """Floats for booktabs and graphicx, each at most a page long and shrunk to the line if it is wider."""
-
-    def cell_text(cell: Cell) -> str:
-        text = latex_text(cell.text)
-        if cell.value is not None:
-            text = text.replace("{*}", r"\rlap{$^*$}").replace("x", r"$\times$")
-        return rf"\textbf{{{text}}}" if cell.bold else text
-
-    def lines(row: Sequence[Cell]) -> str:
-        """Intervals go on a second line, and so does the end of a long name."""
-        first = list(map(cell_text, row))
-        second = [rf"{{\scriptsize {cell.aside.replace('-', '--')}}}" if cell.aside else "" for cell in row]
-        if len(row[0].text) > _LATEX_NAME_CHARACTERS:
-            first[0], *rest = map(latex_text, re.split(r"(?<=[,:]) ", row[0].text, maxsplit=1))
-            second[0] = "".join(rest)
-        if not any(second):
-            return " & ".join(first) + r" \\"
-        return " & ".join(first) + r" \\[-2pt]" + "\n" + " & ".join(second) + r" \\[1pt]"
-
-    def heading(name: str) -> str:
-        stacked = r"\\".join(map(latex_text, textwrap.wrap(name, 11, break_long_words=False)))
-        return rf"\shortstack[r]{{{stacked}}}"
-
-    sides = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    footnote = latex_text(" ".join([key, *table.notes]))
-    floats = []
-    for start in range(0, len(table.rows), _LATEX_ROWS_A_PAGE):
-        title = f"{table.title} (continued)" if start else table.title
-        floats += [
-            r"\begin{table*}[tp]\centering",
-            rf"\caption{{{latex_text(f'{title}: {table.caption}.')}}}",
-            r"\smallskip\setlength{\tabcolsep}{4pt}",
-            rf"\sbox0{{\begin{{tabular}}{{{sides}}}\toprule",
-            " & ".join(map(heading, table.header)) + r" \\ \midrule",
-            *map(lines, table.rows[start : start + _LATEX_ROWS_A_PAGE]),
-            r"\bottomrule\end{tabular}}",
-            r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
-            rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {footnote}}}",
-            r"\end{table*}",
-        ]
-    return "\n".join(floats) + "\n"
 
 
 def csv_text(records: Iterable[Mapping[Any, object]], header: Sequence[str] = ()) -> str:

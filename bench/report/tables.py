@@ -1,14 +1,14 @@
 """The report's tables: runs on one data set, settings by data sets, published figures and failures."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bench.analysis.boards import Board, Entry, Interval
 from bench.analysis.corrections import holm
 from bench.analysis.grouping import grouped
 from bench.analysis.results import Result, metric_of
-from bench.analysis.settings import HARDWARE, METHOD, SCENARIO, SCORING
+from bench.analysis.settings import HARDWARE, METHOD, SCENARIO, SCORING, Setting
 from bench.records import ROUTES, Route
 from bench.report.cells import (
     Cell,
@@ -61,12 +61,12 @@ def run_tables(results: Sequence[Result]) -> list[Table]:
     return [table for key in sorted(groups) for table in _dataset_tables(groups[key])]
 
 
-def board_table(board: Board, per_dataset: bool = True) -> Table:
-    """Settings by data sets, with the published row of each model that has one."""
+def board_table(board: Board, per_dataset: bool = True, names: Mapping[Setting, str] | None = None) -> Table:
+    """Settings by data sets, with the published row of each model that has one. `names` replace the usual ones."""
     entries = board.entries
     complete = board.complete
     settings = [entry.setting for entry in entries]
-    labels = full_names(settings)
+    labels = [names[setting] for setting in settings] if names else full_names(settings)
     columns = [("System", [Cell(label) for label in labels])]
     for dataset in board.datasets if per_dataset else ():
         found = [next((one for one in entry.results if one.dataset == dataset), None) for entry in entries]
@@ -83,7 +83,7 @@ def board_table(board: Board, per_dataset: bool = True) -> Table:
     rows = [[cells[at] for _, cells in columns] for at in range(len(entries))]
     notes = attributed([(label, _notes(entry.results)) for label, entry in zip(labels, entries, strict=True)])
     notes += attributed([(label, _gaps(board, entry)) for label, entry in zip(labels, entries, strict=True)])
-    notes += baseline_notes(board.results)
+    notes += baseline_notes(board.results, names)
     for published in board.published:
         rows.append(_published_row(board, published, per_dataset))
         notes.append(provenance(published, settings[0][SCORING]))
@@ -102,10 +102,11 @@ def versus(results: Iterable[Result]) -> str:
     return "vs baseline" if _against_others(results) else "vs AR"
 
 
-def baseline_notes(results: Sequence[Result]) -> list[str]:
+def baseline_notes(results: Sequence[Result], own_names: Mapping[Setting, str] | None = None) -> list[str]:
     """What these runs are tested against, unless each is tested against its own AR run."""
     baselines = _against_others(results)
     names = run_names([*results, *baselines.values()])
+    names |= {result: own_names[result.setting] for result in names if own_names and result.setting in own_names}
     labels = {names[baseline] for baseline in baselines.values()}
     if len(labels) != 1:
         tested = [(names[one], [f"Tested against “{names[baseline]}”"]) for one, baseline in baselines.items()]

@@ -12,6 +12,7 @@ from bench.analysis.results import read_result, read_results
 from bench.analysis.utterances import details
 from bench.records import Row
 from bench.report import frames, tables
+from bench.report.contents import read_contents
 from bench.report.figures import gallery
 from bench.report.page import page
 from bench.scoring.wer import Scorer
@@ -152,7 +153,7 @@ def test_a_report_says_cer_and_never_averages_it_with_a_wer(tmp_path):
     store_run(tmp_path, rows=chinese_rows(), dataset="zh", scorer=CHINESE)
     results = read_results(tmp_path / "runs")
     (board,) = boards(results.current)
-    (chart,) = (one for one in gallery.charts([board], [], results.runs) if "rtfx" in one.name)
+    (chart,) = (one for one in gallery.charts(read_contents(tmp_path)) if "rtfx" in one.name)
     assert chart.name.startswith("cer-rtfx") and chart.title.startswith("CER against")
     html = page(tmp_path, results, [tables.board_table(board)], tables.run_tables(results.runs), [], {})
     assert "(CER)" in html and "800 characters" in html and "WER" not in html

@@ -1,17 +1,26 @@
 from itertools import combinations, product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.colors import to_hex
 
-from bench.analysis.boards import boards
-from bench.analysis.paired import add_paired_tests
-from bench.analysis.results import read_results
 from bench.analysis.tunings import read_tunings
+from bench.report.build import build_report
+from bench.report.contents import read_contents
 from bench.report.figures import canvas, files, gallery
 from bench.report.figures.style import house_style
 from bench.scoring.pareto import pareto_front
-from tests.report.stored_runs import DRAFTER, drafted, small_sets_as_whole, store_grid, store_run, store_suite
+from tests.report.stored_runs import (
+    DRAFTER,
+    drafted,
+    make_rows,
+    small_sets_as_whole,
+    store_grid,
+    store_run,
+    store_suite,
+)
 
 SUITE = "mean-of-english-short-form-august-2026"
 KINDS = [
@@ -21,6 +30,7 @@ KINDS = [
     "rtfx-beams-corpus-clean-test",
     "time-by-stage-corpus-clean-test",
     "route-shares-corpus-clean-test",
+    "differences-corpus-clean-test",
     "history-corpus-clean-test",
     "tune-curves-t1",
     "tune-thresholds-t1",
@@ -29,9 +39,7 @@ KINDS = [
 
 
 def charts_of(folder):
-    results = read_results(folder / "runs")
-    add_paired_tests(results.current)
-    found = gallery.charts(boards(results.current), read_tunings(folder / "tune")[0], results.runs)
+    found = gallery.charts(read_contents(folder))
     return {chart.name: chart for chart in found}
 
 
@@ -222,12 +230,109 @@ def test_each_source_of_drafts_has_its_own_curve_and_map(tmp_path):
 def test_an_outside_familys_methods_stages_and_routes_are_drawn(tmp_path):
     store_run(tmp_path, "skim", routes={"early": 45, "run": 15}, stage_s={"listen": 1, "system": 2})
     store_run(tmp_path, "vote", routes={"early": 60}, rtfx=50, wrong=2)
-    legends = {name: drawn(chart).legends[0] for name, chart in charts_of(tmp_path).items()}
+    legends = {name: drawn(chart).legends[0] for name, chart in charts_of(tmp_path).items() if "diff" not in name}
     assert [[text.get_text() for text in legend.texts] for legend in legends.values()] == [
         ["Pareto front"],
         ["encode", "search", "other", "listen", "system_"],
         ["early", "run_"],
+        ["Skim", "Vote"],
     ]
     (axes,) = drawn(charts_of(tmp_path)["wer-rtfx-corpus-clean-test"]).axes
     assert {text.get_text() for text in axes.texts} == {"Skim", "Vote"}
     assert len({line.get_marker() for line in axes.lines if line.get_gid() == "points"}) == 2
+
+
+def legend(figure):
+    return [text.get_text() for text in figure.legends[0].texts]
+
+
+def test_the_signature_is_in_the_caption_and_a_log_axis_says_so(charts):
+    chart = charts["wer-rtfx-corpus-clean-test"]
+    figure = drawn(chart, 3.3)
+    assert "Test CPU" in chart.caption
+    assert not figure.texts
+    assert figure.axes[0].get_xlabel() == "RTFx (log scale)"
+    assert "Other settings" in legend(figure)
+
+
+@pytest.mark.parametrize("width_in", canvas.WIDTHS_IN.values())
+def test_a_label_is_by_its_own_marker_or_has_a_leader_and_covers_no_line(charts, width_in):
+    (axes,) = drawn(charts["wer-rtfx-corpus-clean-test"], width_in).axes
+    curves = [line for line in axes.lines if line.get_linestyle() != "None" and line.get_gid() != "leader"]
+    paths = [line.get_transform().transform_path(line.get_path()) for line in curves]
+    boxes = {text.get_text(): text.get_window_extent().padded(-2) for text in axes.texts}
+    assert len(boxes) >= 9
+    assert [text for text, box in boxes.items() if any(path.intersects_bbox(box, filled=False) for path in paths)] == []
+    data = charts["wer-rtfx-corpus-clean-test"].data
+    points = axes.transData.transform(data[["rtfx", "wer"]].to_numpy())
+    leaders = [axes.transData.transform(line.get_xydata()) for line in axes.lines if line.get_gid() == "leader"]
+    box = next(box for text, box in boxes.items() if text.startswith("CTC"))
+    start = next(
+        (leader[0] for leader in leaders if box.padded(12).contains(*leader[1])), box.get_points().mean(axis=0)
+    )
+    assert data.kind[np.hypot(*(points - start).T).argmin()] == "CTC"
+
+
+def test_bars_are_of_the_paired_difference(tmp_path):
+    store_run(tmp_path, wrong=30)
+    store_run(tmp_path, "speculative", wrong=31, rtfx=200)
+    chart = charts_of(tmp_path)["wer-rtfx-corpus-clean-test"]
+    ((low, high),) = (bar[:, 1] for bar in drawn(chart).axes[0].collections[0].get_segments())
+    ours = chart.data.iloc[1]
+    assert (low, high) == pytest.approx((5 + ours.difference_low, 5 + ours.difference_high), abs=0.011)
+    assert "The baseline is “AR”" in chart.caption
+
+
+def test_a_tunings_choice_is_marked(charts):
+    figure = drawn(charts["tune-thresholds-t1"])
+    assert {patch.get_xy() for axes in figure.axes for patch in axes.patches} == {(1, 1)}
+    assert legend(figure) == ["Chosen: gate 0.7, verifier 0.2"]
+    assert ("None", [[155.17, 5.28]]) in lines(drawn(charts["tune-curves-t1"]))
+
+
+def test_mistimed_runs_make_no_map_of_speed_and_no_front(tmp_path):
+    store_run(tmp_path)
+    for gate, least in product((0.7, 3), (0.0000212, 0.2)):
+        decoding = {"ctc_threshold": gate, "confidence_threshold": least}
+        store_run(tmp_path, "speculative", rtfx=900 / gate, contended=True, decoding=decoding)
+    found = charts_of(tmp_path)
+    (axes,) = drawn(found["thresholds-corpus-clean-test"]).axes
+    assert axes.get_title() == "WER (%)"
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["0.2", "0.0000212"]
+    tradeoff = found["wer-rtfx-corpus-clean-test"]
+    assert list(tradeoff.data.system[tradeoff.data.pareto]) == ["AR"]
+    assert canvas.MISTIMED in legend(drawn(tradeoff))
+
+
+def test_our_run_among_published_models_has_its_models_name(charts):
+    assert legend(drawn(charts[f"leaderboard-{SUITE}"], 3.3))[0] == "granite-4.0-1b-speech, AR (H100)"
+
+
+def test_history_follows_checkpoints_in_order_of_date(tmp_path):
+    for step, wrong in ((900, 30), (1000, 18), (80, 6)):
+        store_run(tmp_path, model=f"checkpoint-{step}", wrong=wrong, model_path=f"/nightly/checkpoint-{step}")
+    accuracy, speed = drawn(charts_of(tmp_path)["history-corpus-clean-test"]).axes
+    assert accuracy.lines[0].get_ydata().tolist() == [5, 3, 1]
+    assert [label.get_text().split("-")[-1] for label in speed.get_xticklabels()] == ["900", "1000", "80"]
+
+
+def test_a_matplotlibrc_goes_over_the_house_style(charts, tmp_path, monkeypatch):
+    settings = ["font.size: 7", "axes.prop_cycle: cycler(color=['ff0000'])", "text.usetex: True", "backend: pdf"]
+    (tmp_path / "matplotlibrc").write_text("\n".join(settings))
+    monkeypatch.chdir(tmp_path)
+    with house_style():
+        (axes,) = canvas.render(charts["rtfx-beams-corpus-clean-test"], 3.3).axes
+        assert to_hex(axes.lines[0].get_color()) == "#ff0000"
+    assert axes.xaxis.label.get_fontsize() == 7
+    assert not axes.spines["top"].get_visible()
+
+
+@pytest.mark.parametrize(("methods", "count"), [(["ar"], 60), (["ar", "ctc"], 3)])
+def test_a_small_run_draws_nothing_until_a_report_is_asked_for(tmp_path, monkeypatch, methods, count):
+    asked = []
+    monkeypatch.setattr(files, "images", lambda chart, _: asked.append(chart.name) or {".png": b""})
+    names = [store_run(tmp_path, method, rows=make_rows(count=count)).name for method in methods]
+    build_report(tmp_path, names)
+    assert asked == []
+    build_report(tmp_path)
+    assert "wer-rtfx-corpus-clean-test" in asked

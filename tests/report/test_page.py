@@ -70,7 +70,7 @@ def test_in_a_browser_without_the_files_beside_it(report, tmp_path):
         "title": "draftbench report",
         "opened": [f"run-{linked}"],
         "filtered": 1,
-        "images": [1380] * 3,
+        "images": [1380] * 5,
         "requests": 0,
     }
 

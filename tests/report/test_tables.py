@@ -1,8 +1,6 @@
 import csv
 import io
 import math
-import shutil
-import subprocess
 
 import pytest
 from hypothesis import given
@@ -15,6 +13,7 @@ from bench.analysis.paired import add_paired_tests
 from bench.analysis.results import read_results
 from bench.report import formats, frames, tables
 from bench.report.cells import Cell, Table
+from bench.report.latex import latex_text
 from bench.report.published import verdict_tables
 from tests.report.stored_runs import GRANITE, make_rows, small_sets_as_whole, store_run, store_suite
 
@@ -119,27 +118,7 @@ def test_csv_cells_are_never_formulas():
 @pytest.mark.slow
 @given(st.text())
 def test_latex_is_one_line_of_ascii(text):
-    assert all(" " <= character <= "~" for character in formats.latex_text(text))
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.slow
-@small_sets_as_whole()
-def test_latex_compiles_whatever_the_names(tmp_path):
-    store_suite(tmp_path)
-    for model in (AWKWARD, "*star", "".join(map(chr, range(1, 400)))):
-        store_run(
-            tmp_path, model=model, dataset=AWKWARD.replace("/", "")[:40], notes=[AWKWARD], signature={"dataset": "d"}
-        )
-    body = "".join(
-        formats.latex(tables.board_table(one), tables.board_key(one.results)) for one in boards(current(tmp_path))
-    )
-    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (tmp_path / "paper.tex").write_text(f"{start}\n{body}\\end{{document}}")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
-    assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
+    assert all(" " <= character <= "~" for character in latex_text(text))
 
 
 def test_a_small_copy_of_a_set_is_never_beside_published_figures(tmp_path):

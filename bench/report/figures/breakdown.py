@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bench.analysis.grouping import evenly, grouped
 from bench.analysis.results import Result
 from bench.records import Route
 from bench.report.figures.canvas import Chart, add_legend, is_narrow, slug
-from bench.report.figures.rows import axes_of_rows
+from bench.report.figures.rows import axes_of_rows, drawn_runs
 from bench.report.figures.views import View
 from bench.report.tables import CASCADE, own_routes
 
@@ -34,7 +33,6 @@ _ROUTE_LOOKS = {
 }
 _SPARE_LOOKS = (("#BBBBBB", "++"), ("#882255", "oo"), ("#DDCC77", "**"), ("#44AA99", "xx"))  # for outside families
 _OWN_COLUMNS = ("dataset", "system", "run", "drawn", "signature", "notes")
-_MOST_BARS = 24
 _AUDIO_HOUR_S = 3600
 _TIME_UNIT = "Seconds for an hour of audio"
 
@@ -73,8 +71,7 @@ def _chart(
     unit: str,
 ) -> Chart:
     results = view.results
-    datasets = {result.dataset for result in results}
-    drawn = set(results) if view.aliases else chosen_runs(results, most=max(4, _MOST_BARS // len(datasets)))
+    drawn = drawn_runs(view)
     records = []
     for name, result in zip(view.names(), results, strict=True):
         record = {"dataset": result.dataset, "system": name, "run": result.name, "drawn": result in drawn}
@@ -98,18 +95,6 @@ def _chart(
         draw=partial(_draw, labels=labels, looks=looks, unit=unit),
         notes=notes,
     )
-
-
-def chosen_runs(results: list[Result], most: int) -> set[Result]:
-    """The same few settings on every data set: those of the most swept setups, each beside its AR."""
-    setups = grouped(results, lambda result: (result.baseline or result).setting).values()
-    chosen: list[list[Result]] = []
-    for setup in sorted(setups, key=len, reverse=True):
-        by_setting = grouped(setup, lambda result: result.setting)
-        in_order = [by_setting[setting] for setting in sorted(by_setting, key=lambda setting: setting.order)]
-        if not chosen or len(chosen) + len(in_order) <= most:
-            chosen += evenly(in_order, most)
-    return {result for runs in chosen for result in runs}
 
 
 def _draw(figure: Figure, data: pd.DataFrame, labels: list[str], looks: dict[str, tuple[str, str]], unit: str) -> None:

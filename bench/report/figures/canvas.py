@@ -50,6 +50,7 @@ class Chart:
     notes: list[str] = field(default_factory=list)  # how to read it, and what to doubt
     runs: list[str] = field(default_factory=list)  # the names of those that it is the main figure of
     kind: str = ""  # the gallery's name for figures like it
+    slight: bool = False  # it has one run or a handful of clips, and so says nothing that a table does not
 
     @property
     def caption(self) -> str:

@@ -54,10 +54,12 @@ def chart_files(name: str) -> list[str]:
     return [*pictures, f"{name}.csv", f"{name}.txt"]
 
 
-def save_charts(charts: Sequence[Chart], folder: Path, drawn: dict[str, str]) -> tuple[list[Chart], list[str]]:
+def save_charts(
+    charts: Sequence[Chart], folder: Path, drawn: dict[str, str], brief: bool = False
+) -> tuple[list[Chart], list[str]]:
     """Draw the charts that changed, and remove those that are gone. Returns those saved, and problems.
 
-    `drawn` has the digest of each chart that is in the folder, and is updated.
+    `drawn` has the digest of each chart that is in the folder, and is updated. If `brief`, no slight chart is drawn.
     """
     before = dict(drawn)
     drawn.clear()
@@ -68,6 +70,9 @@ def save_charts(charts: Sequence[Chart], folder: Path, drawn: dict[str, str]) ->
         drawn[chart.name] = digest((written, look), 16)
         present = all((folder / file).exists() for file in chart_files(chart.name))
         if present and before.get(chart.name) == drawn[chart.name]:
+            continue
+        if brief and chart.slight:
+            del drawn[chart.name]
             continue
         try:
             _save(chart, written, folder)

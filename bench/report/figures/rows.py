@@ -5,10 +5,33 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.analysis.grouping import grouped
+from bench.analysis.grouping import evenly, grouped
+from bench.analysis.results import Result
 from bench.report.figures.canvas import LINE_SPACING, is_narrow, line_in, wrapped
+from bench.report.figures.views import View
 
+_MOST_ROWS = 24
 _GAP = 0.4  # between rows, in lines of text
+
+
+def drawn_runs(view: View) -> set[Result]:
+    """As many of the view's runs as there is room for; all that a paper lists."""
+    if view.aliases:
+        return set(view.results)
+    datasets = {result.dataset for result in view.results}
+    return chosen_runs(view.results, most=max(4, _MOST_ROWS // len(datasets)))
+
+
+def chosen_runs(results: list[Result], most: int) -> set[Result]:
+    """The same few settings on every data set: those of the most swept setups, each beside its AR."""
+    setups = grouped(results, lambda result: (result.baseline or result).setting).values()
+    chosen: list[list[Result]] = []
+    for setup in sorted(setups, key=len, reverse=True):
+        by_setting = grouped(setup, lambda result: result.setting)
+        in_order = [by_setting[setting] for setting in sorted(by_setting, key=lambda setting: setting.order)]
+        if not chosen or len(chosen) + len(in_order) <= most:
+            chosen += evenly(in_order, most)
+    return {result for runs in chosen for result in runs}
 
 
 def axes_of_rows(figure: Figure, headings: Sequence[str], labels: Sequence[str]) -> tuple[Axes, list[float]]:

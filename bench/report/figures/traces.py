@@ -27,6 +27,7 @@ CURVES: dict[str, str] = {
     Kind.verifier_only: Kind.verifier_only.value,
     Kind.gate_only: Kind.gate_only.value,
 }
+_FILLS = ("full", "left", "bottom", "right", "top")  # a hollow marker is a mistimed run's
 _OTHER_MARKERS = ("X", "h", "<", ">", "p", "*")  # for the methods of outside families
 
 
@@ -70,19 +71,19 @@ def _alias_traces(view: View, data: pd.DataFrame) -> Iterator[Trace]:
 
 
 def _kind_traces(view: View, data: pd.DataFrame, sweeps: list[list[int]]) -> Iterator[Trace]:
-    """A trace for each way to decode with each model and drafter. Colour tells the latter if there are several."""
+    """A trace for each way to decode with each model and drafter. Colour and fill tell those if there are several."""
     others = [kind for kind in data.kind.unique() if kind not in LOOKS]
     looks = LOOKS | {
         kind: {"marker": marker, "color": COLOURS[5], "linestyle": "none"}
         for kind, marker in zip(others, cycle(_OTHER_MARKERS))
     }
     sources = grouped(data.index, _sources(view.settings).__getitem__)
-    for (source, rows), colour in zip(sources.items(), cycle(COLOURS)):
+    for (source, rows), colour, fill in zip(sources.items(), cycle(COLOURS), cycle(_FILLS)):
         for kind, points in data.loc[rows].groupby("kind", sort=False):
             look = looks[kind]
             name = CURVES.get(kind, "")
             if len(sources) > 1:
-                look = look | {"color": colour}
+                look = look | {"color": colour, "fillstyle": fill, "markerfacecoloralt": "white"}
                 name = name and f"{name}: {source}"
             yield Trace(name, look, list(points.index), _line(data, points, sweeps) if name else [])
 

@@ -29,11 +29,10 @@ from bench.report.figures.views import View
 from bench.scoring.pareto import pareto_front
 
 FRONT: Look = {"color": GREY, "alpha": 0.3, "linewidth": 3, "zorder": 1, "solid_joinstyle": "miter"}
-LEVEL: Look = {"color": GREY, "linewidth": 0.6, "linestyle": ":", "zorder": 1}  # a baseline's WER
+LEVEL: Look = {"color": "#555555", "linewidth": 0.8, "linestyle": ":", "zorder": 1}  # a baseline's WER
 SPEED_LABEL = "RTFx"
 _OTHERS: Look = {"marker": ".", "markersize": 3.5, "color": "#aaaaaa", "linestyle": "none", "zorder": 1.2}
-_CROWD = 12  # above this many points, those that are on no line are small grey dots
-_MOST_LABELS = 20  # two columns wide
+_MOST_LABELS = {True: 10, False: 18}  # by whether the figure is narrow; more points than these are a crowd
 
 
 def tradeoff_charts(view: View) -> Iterator[Chart]:
@@ -43,14 +42,13 @@ def tradeoff_charts(view: View) -> Iterator[Chart]:
     data["pareto"] = data.index.isin(sound.index[pareto_front(sound.wer, sound.rtfx)])
     traces, labels = traces_and_labels(view, data)
     data["on_curve"] = data.index.isin([row for trace in traces for row in trace.line])
-    named = data.pareto | data.on_curve | _anchors(data) | (len(data) <= _CROWD or bool(view.aliases))
     yield Chart(
         name=slug(view.metric, "rtfx", view.title),
         title=f"{view.metric} against RTFx: {view.title}",
         signature=view.signature,
         data=data,
-        draw=partial(_draw, traces=traces, labels=labels, named=named),
-        notes=[*_reading_notes(view, data, named), *view.notes],
+        draw=partial(_draw, traces=traces, labels=labels, all_in_full=bool(view.aliases)),
+        notes=[*_reading_notes(view, data), *view.notes],
         runs=[result.name for result in view.results],
     )
 
@@ -77,9 +75,14 @@ def draw_bars(axes: Axes, points: pd.DataFrame, low: pd.Series, high: pd.Series)
 
 
 def _paired(entry: Entry) -> dict[str, float | None]:
-    difference = entry.difference
-    low, high = difference.interval if difference else (None, None)
-    return {"difference": difference.value if difference else None, "difference_low": low, "difference_high": high}
+    test = entry.test
+    low, high = test.interval if test else (None, None)
+    return {"difference": test.difference if test else None, "difference_low": low, "difference_high": high}
+
+
+def _prominent(data: pd.DataFrame, most: int) -> pd.Series:
+    """Which points are drawn in full: all, or in a crowd those on a curve or the front and one of each model."""
+    return data.pareto | data.on_curve | _anchors(data) | (len(data) <= most)
 
 
 def _anchors(data: pd.DataFrame) -> pd.Series:
@@ -94,29 +97,29 @@ def _level(data: pd.DataFrame) -> float | None:
     return float(levels.median()) if len(levels) and levels.max() - levels.min() < 0.025 else None  # past rounding
 
 
-def _reading_notes(view: View, data: pd.DataFrame, named: pd.Series) -> Iterator[str]:
+def _reading_notes(view: View, data: pd.DataFrame) -> Iterator[str]:
     yield "Lower and further right is better."
     if data.difference.isna().all():
-        yield f"Vertical bars are 95% intervals of the {view.metric}."
-    elif _level(data[named]) is None:
-        yield "Vertical bars are 95% intervals of each run's paired difference from its baseline."
+        yield f"Vertical bars are 95% intervals of the {view.metric}, and may run past the frame."
     else:
-        yield (
-            f"The dotted line is the baseline's {view.metric}, and vertical bars are 95% intervals of the paired "
-            "difference from it."
-        )
+        yield "Vertical bars are 95% intervals of the paired difference from the baseline, and may run past the frame."
+        yield from view.baseline_notes
+    if _level(data) is not None:
+        yield f"The dotted line is the baseline's {view.metric}."
     if (data.rtfx_low < data.rtfx_high).any():
         yield "Horizontal bars are the range of the RTFx over repeats."
     if (data.kind == Kind.both_checks).any() and not view.aliases:
         yield "A label such as 0.7/0.2 gives the thresholds of the gate and the verifier."
-    if named.sum() > _CROWD:
-        yield "Only some points have bars and labels."
+    if len(data) > _MOST_LABELS[True]:
+        yield "Where points crowd, only some have bars and labels."
 
 
 def _draw(
-    figure: Figure, data: pd.DataFrame, traces: list[Trace], labels: list[str], named: pd.Series
+    figure: Figure, data: pd.DataFrame, traces: list[Trace], labels: list[str], all_in_full: bool
 ) -> Callable[[], None]:
     axes = figure.add_subplot()
+    most = _MOST_LABELS[is_narrow(figure)]
+    named = _prominent(data, most) | all_in_full
     key: dict[str, Line2D] = {}
     for trace in traces:
         points = data.loc[trace.rows][named[trace.rows]]
@@ -134,18 +137,27 @@ def _draw(
     front = data[data.pareto].sort_values("rtfx")
     if len(front) > 1:
         key["Pareto front"] = axes.step(front.rtfx, front.wer, where="pre", **FRONT)[0]
-    marked = _marked(data[named], most=_CROWD if is_narrow(figure) else _MOST_LABELS)
+    marked = _marked(data[named], most)
     if data.difference.isna().all():
         draw_bars(axes, marked, data.wer_low, data.wer_high)
     else:
         level = data.wer - data.difference
         draw_bars(axes, marked, level + data.difference_low, level + data.difference_high)
-    if (shared_level := _level(data[named])) is not None:
+    if (shared_level := _level(data)) is not None:
         axes.axhline(shared_level, **LEVEL)
     finish_axes(axes, data.metric.iloc[0])
+    _frame_points(axes, data.wer)
     add_legend(figure, list(key.values()), list(key))
     placed = [(labels[at], (data.rtfx[at], data.wer[at])) for at in marked.index if labels[at]]
     return partial(place_labels, axes, placed, data[["rtfx", "wer"]].to_numpy())
+
+
+def _frame_points(axes: Axes, wers: pd.Series) -> None:
+    """Cut long bars short, so that they cannot flatten the differences between points."""
+    if len(wers) > 1 and wers.max() > 0:
+        room = max(wers.max() - wers.min(), 0.1 * wers.max())
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, wers.min() - 0.8 * room), min(high, wers.max() + 0.8 * room))
 
 
 def _marked(points: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from bench.analysis.grouping import grouped
 from bench.analysis.results import Result, metric_of
 from bench.analysis.settings import BEAMS, DRAFTER, GATE, HARDWARE, METHOD, MODEL, VERIFIER, Setting
 from bench.config.choices import Method
-from bench.report.aliases import Aliases, system_names
-from bench.report.captions import run_notes
+from bench.report.aliases import Aliases, labels_of, system_names
+from bench.report.captions import baseline_sentences, run_notes
 from bench.report.names import common
 
 
@@ -49,6 +49,11 @@ class View:
         return run_notes(zip(self.names(short=True), self.entries, strict=True))
 
     @property
+    def baseline_notes(self) -> list[str]:
+        """What its runs are tested against."""
+        return baseline_sentences(self.results, labels_of(self.settings, self.aliases))
+
+    @property
     def signature(self) -> str:
         """What its entries share."""
         return common(self.settings)
@@ -69,17 +74,21 @@ class View:
         return list(grouped(views, lambda view: (view.settings[0][MODEL], view.settings[0][DRAFTER])).values())
 
 
-def board_views(board: Board, aliases: Aliases | None = None) -> Iterator[tuple[list[View], list[View]]]:
-    """For each kind of hardware: the views of the mean over the board's data sets, and those of each set."""
-    aliases = aliases or {}
+def board_views(board: Board) -> Iterator[tuple[list[View], list[View]]]:
+    """For each kind of hardware: the timed runs' views of the mean over the board's data sets, and of each set."""
     complete = board.complete
-    for entries in grouped(board.entries, lambda entry: entry.setting[HARDWARE]).values():
+    timed = [entry for entry in board.entries if all(result.timed for result in entry.results)]
+    for entries in grouped(timed, lambda entry: entry.setting[HARDWARE]).values():
         pooled = [entry for entry in entries if entry in complete and entry.wer is not None]
         alike = grouped(pooled, lambda entry: entry.datasets)
-        means = [View(f"mean of {board.title}", same, aliases) for sets, same in alike.items() if len(sets) > 1]
-        runs = grouped((result for entry in entries for result in entry.results), lambda result: result.dataset)
-        sets = [View(name, [Entry([one]) for one in runs[name]], aliases) for name in board.datasets if name in runs]
-        yield means, sets
+        means = [View(f"mean of {board.title}", same) for datasets, same in alike.items() if len(datasets) > 1]
+        yield means, set_views(board.datasets, entries)
+
+
+def set_views(datasets: Sequence[str], entries: Sequence[Entry], aliases: Aliases | None = None) -> list[View]:
+    """A view of each of these data sets that the entries have runs on."""
+    runs = grouped((result for entry in entries for result in entry.results), lambda result: result.dataset)
+    return [View(name, [Entry([one]) for one in runs[name]], aliases or {}) for name in datasets if name in runs]
 
 
 def entry_record(label: str, entry: Entry) -> dict[str, object]:
