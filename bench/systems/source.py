@@ -17,7 +17,7 @@ import huggingface_hub
 import torch
 from huggingface_hub.repocard import metadata_load
 from huggingface_hub.utils import tqdm
-from transformers import AutoConfig, AutoProcessor, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
 from bench.config.run import ModelConfig
 from bench.errors import UserError
@@ -114,6 +114,8 @@ class Source:
     @cached_property
     def processor(self) -> Any:
         """Its own `AutoProcessor`, wherever the parts were saved."""
+        from transformers import AutoProcessor  # it takes two seconds, which a job that loads no model is spared
+
         folder = self.processor_folder
         with loading(f"the processor of {self.name}"):
             return AutoProcessor.from_pretrained(folder, trust_remote_code=self.trust_remote_code)

@@ -38,6 +38,13 @@ def test_a_bad_value_is_refused_before_the_libraries_load(command):
 
 
 @pytest.mark.slow
+def test_a_dry_run_loads_no_model_code(tmp_path):
+    line = ["--dry-run", "model=granite-mini", "dataset=demo_clean", f"results_dir={tmp_path}"]
+    program = f"import sys, bench.cli; print(bench.cli.run({line}), 'transformers.modeling_utils' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.endswith("0 False\n")
+
+
+@pytest.mark.slow
 def test_the_demo(draftbench):
     result = draftbench()
     assert result.status == 0
