@@ -1,6 +1,7 @@
 """draftbench as a Hydra application: its entry point, its folders, and the flags that Hydra answers itself."""
 
 import io
+import logging
 import sys
 import uuid
 from collections.abc import Sequence
@@ -74,7 +75,12 @@ def show_config(request: Request, part: str, package: str | None, resolve: bool)
 
 def show_info(request: Request, topic: str) -> None:
     """`--info`, for the first job."""
-    _show(request, request.jobs[0], ["--info", topic])
+    level = logging.root.level
+    try:
+        with replaced(logging.root, "handlers", []):  # Hydra prints it through the root logger, and leaves that open
+            _show(request, request.jobs[0], ["--info", topic])
+    finally:
+        logging.root.setLevel(level)
 
 
 def _show(request: Request, job: Settings, flags: list[str]) -> None:

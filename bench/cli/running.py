@@ -11,10 +11,10 @@ from hydra.errors import HydraException
 
 from bench.cli import application
 from bench.cli.grammar import key_of
-from bench.cli.objective import objective_of
 from bench.cli.schema import Settings
+from bench.cli.search import check_storage, objective_of
 from bench.cli.settings import Request, masked
-from bench.cli.tasks import ComposedTask, JobFailedError, PlannedTask, Task
+from bench.cli.tasks import ComposedTask, JobFailedError, PlannedTask
 from bench.config.choices import EngineName, Method
 from bench.config.run import RunConfig
 from bench.errors import UserError
@@ -88,6 +88,7 @@ def _launch(request: Request) -> Outcome:
 
 def _search(request: Request) -> Outcome:
     objective = objective_of(request.jobs[0].objective, request.hydra.sweeper)
+    check_storage(request.hydra.sweeper)
     if request.launches:
         _checked_without_devices(request.jobs)
     else:
@@ -111,7 +112,8 @@ def _run_under_hydra(request: Request, task: PlannedTask | ComposedTask) -> Path
     try:
         application.run(request, task, folder)
     except JobFailedError as error:  # it ends a lone run, and a search
-        _record_once(task, str(error))
+        if request.launches:
+            task.fail("A launched job", str(error))
     except (UserError, HydraException):
         raise
     except Exception as error:  # each plugin has its own
@@ -120,12 +122,6 @@ def _run_under_hydra(request: Request, task: PlannedTask | ComposedTask) -> Path
         plugin = "sweeper" if request.searches else "launcher"
         raise UserError(f"the {plugin} failed ({reason_of(error)}); the same command reuses what is stored") from error
     return folder
-
-
-def _record_once(task: Task, failure: str) -> None:
-    if failure not in task.outcome.failures:  # it arose in another process
-        task.outcome.failures.append(failure)
-        say(f"FAILED: {failure}")
 
 
 def _checked_without_devices(jobs: Sequence[Settings]) -> tuple[list[Settings], list[Unavailable]]:

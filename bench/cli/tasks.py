@@ -6,7 +6,7 @@ import shutil
 import socket
 import tempfile
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -17,8 +17,8 @@ from omegaconf import DictConfig
 
 from bench.cli.application import JOB_RECORD
 from bench.cli.arguments import configure_libraries
-from bench.cli.objective import objective_values
 from bench.cli.schema import settings_of
+from bench.cli.search import objective_values
 from bench.digest import digest
 from bench.errors import UserError
 from bench.records import Run
@@ -44,18 +44,22 @@ class Task:
         self.outcome = Outcome()
 
     def run(self, job: Job, label: str) -> Run:
-        """The job's run, which also joins `outcome`, as a failure does before `JobFailedError` is raised."""
+        """The job's run, which also joins `outcome`. A failure raises `JobFailedError`."""
         title = f"[{label}] {describe(job)}"
         try:
             run = self.sweep.run(job, title)
         except Exception as error:
-            self.outcome.failures.append(reason_of(error))
-            say(f"{title}: FAILED: {self.outcome.failures[-1]}")
+            reason = reason_of(error)
         else:
             self.outcome.runs.append(run)
             return run
-        # Hydra keeps this error, which outside the handler holds no frames, and so no tensors.
-        raise JobFailedError(self.outcome.failures[-1])
+        raise self.fail(title, reason)  # Hydra keeps it; outside the handler it holds none of the job's tensors
+
+    def fail(self, title: str, reason: str) -> JobFailedError:
+        """Print a failure, add it to `outcome`, and give the error that tells Hydra."""
+        self.outcome.failures.append(reason)
+        say(f"{title}: FAILED: {reason}")
+        return JobFailedError(reason)
 
     def collect(self, returns: Sequence[JobReturn]) -> None:
         """Take what a launcher returns. Jobs that ran in this process have told all."""
@@ -95,13 +99,18 @@ class ComposedTask(Task):
         """Run the job. A search gets the values of its objective, and a grid the run."""
         if self._launched:
             configure_libraries()
-        (job,) = plan_jobs([settings_of(config).run])
-        # A local executor starts all jobs at once on the same device, where they would slow each other.
-        turn: AbstractContextManager = _device_lock(job.config.device) if self._launched else nullcontext()
-        with turn:
-            run = self.run(job, f"{'trial' if self._objective else 'job'} {_job_number() + 1}")
-        _copy_record(run)
-        return objective_values(run, self._objective) if self._objective else run
+        label = f"{'trial' if self._objective else 'job'} {_job_number() + 1}"
+        try:
+            (job,) = plan_jobs([settings_of(config).run])
+            # A local executor starts all jobs at once on the same device, where they would slow each other.
+            with _device_lock(job.config.device) if self._launched else nullcontext():
+                run = self.run(job, label)
+            _copy_record(run)
+            return objective_values(run, self._objective) if self._objective else run
+        except JobFailedError:
+            raise
+        except UserError as error:  # a search can combine values that passed one at a time
+            raise self.fail(f"[{label}]", reason_of(error)) from error
 
     def collect(self, returns: Sequence[JobReturn]) -> None:
         """Add the runs and failures of other processes to `outcome`."""
@@ -109,8 +118,7 @@ class ComposedTask(Task):
             try:
                 self.outcome.runs.append(job.return_value)
             except Exception as error:
-                self.outcome.failures.append(reason_of(error))
-                say(f"FAILED: {self.outcome.failures[-1]}")
+                self.fail("A launched job", reason_of(error))
 
 
 def _job_number() -> int:

@@ -13,7 +13,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from bench.cli.application import JOB_RECORD
-from bench.cli.objective import FIGURES
+from bench.cli.search import FIGURES
 from bench.config.overrides import NOT_SETTINGS, flattened
 from bench.errors import UserError
 

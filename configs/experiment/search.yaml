@@ -8,6 +8,7 @@ hydra:
     direction: [minimize, maximize]
     n_trials: 30
     n_jobs: 1
+    max_failure_rate: 1.0 # go on after a failed trial, as a grid does
     sampler:
       seed: ${seed}
     params:

@@ -1,7 +1,6 @@
 """What Hydra's users expect of the command, on a family that takes no time."""
 
 import json
-import logging
 import os
 from pathlib import Path
 
@@ -126,9 +125,7 @@ def test_cfg_prints_each_job_or_hydras_own_settings(draftbench):
     assert yaml.safe_load(resolved)["hydra"]["callbacks"]["mlflow"]["folder"] == "r0/mlflow"
 
 
-def test_info_is_hydras(draftbench, monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])  # Hydra prints it through a handler of its own
-    monkeypatch.setattr(logging.root, "level", logging.root.level)
+def test_info_is_hydras(draftbench):
     assert "model: whisper-tiny" in draftbench("--info", "defaults-tree", "model=whisper-tiny").out
 
 
@@ -221,6 +218,11 @@ class TestOptuna:
     def test_a_failed_trial_ends_the_search(self, draftbench, job):
         result = draftbench(*job, "hydra/sweeper=optuna", "decoding.num_beams=13", "hydra.sweeper.n_jobs=1")
         assert (result.status, result.err.count("FAILED")) == (1, 1) and "Traceback" not in result.err
+
+    def test_a_search_can_go_on_after_a_failed_trial(self, draftbench, job):
+        line = "hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.max_failure_rate=1"
+        result = draftbench(*job, *line, "decoding.num_beams=1,13")
+        assert (result.status, len(stored_runs())) == (1, 1)
 
     @pytest.mark.parametrize(
         ("argument", "message"),

@@ -1,6 +1,7 @@
-"""What a job gives a sweeper such as Optuna's to optimize."""
+"""A search by a sweeper such as Optuna's: what it optimizes, and what it needs."""
 
 from dataclasses import asdict, fields
+from importlib.metadata import version
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -37,3 +38,10 @@ def objective_values(run: Run, figures: list[str]) -> float | tuple[float, ...]:
         raise UserError(f"objective names {absent[0]}, which this run does not measure")
     values = tuple(float(record[figure]) for figure in figures)
     return values if len(values) > 1 else values[0]
+
+
+def check_storage(sweeper: DictConfig) -> None:
+    """Optuna 2, which is the one for Hydra 1.3, fails on a database with a bare assertion under SQLAlchemy 2."""
+    stores = "Optuna" in sweeper._target_ and sweeper.storage
+    if stores and version("optuna").startswith("2.") and not version("sqlalchemy").startswith("1."):
+        raise UserError("hydra.sweeper.storage needs an older SQLAlchemy with this Optuna: pip install 'sqlalchemy<2'")
