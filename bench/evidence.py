@@ -13,6 +13,11 @@ RENYI_ORDER = 1 / 3  # the best in Laptev and Ginsburg's study of word confidenc
 
 
 class _Packable:
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False  # so that one rule cannot change what the next one sees
+
     def packed(self) -> dict[str, Any]:
         """As JSON can hold it."""
         return {key: _packed(value) if isinstance(value, np.ndarray) else value for key, value in vars(self).items()}
@@ -20,13 +25,13 @@ class _Packable:
     @classmethod
     def unpacked(cls, stored: dict[str, Any]) -> Self:
         """The reverse of `packed`. Unknown keys are ignored."""
-        known = {key.name: stored[key.name] for key in fields(cls)}  # type: ignore[arg-type]
+        known = {key.name: stored[key.name] for key in fields(cls) if key.name in stored}  # type: ignore[arg-type]
         return cls(**{key: _unpacked(**value) if isinstance(value, dict) else value for key, value in known.items()})
 
 
 @dataclass(eq=False)
 class Frames(_Packable):
-    """The drafter's output. Each array but `word_starts` has a value for each frame."""
+    """The drafter's output. Each array but `word_starts` has a value for each frame, or step of a transducer."""
 
     label: np.ndarray  # the likeliest, which the draft is made of
     probability: np.ndarray  # of that label
@@ -37,6 +42,11 @@ class Frames(_Packable):
     word_starts: np.ndarray  # each word's first frame; a word lasts until the next one starts
     blank: int  # the label that writes nothing
     vocabulary_size: int
+    merges_repeats: bool = True  # as CTC does; a transducer writes every label
+
+    def sum_by_word(self, values: np.ndarray) -> np.ndarray:
+        """The sum of each word's values, given one for each frame. Frames before the first word count toward it."""
+        return np.add.reduceat(values, np.append(0, self.word_starts[1:]), dtype=float)
 
     @classmethod
     def joined(cls, parts: Sequence["Frames"]) -> "Frames":
@@ -64,6 +74,15 @@ class Tokens(_Packable):
     def of_probabilities(cls, probability: np.ndarray) -> "Tokens":
         """Only what the default verifier reads."""
         return cls(text=[], probability=probability, best_probability=probability[:0], entropy=probability[:0])
+
+    @property
+    def word_starts(self) -> np.ndarray:
+        """Each word's first token."""
+        return word_starts(self.text)
+
+    def first(self, count: int) -> "Tokens":
+        """The evidence on the first `count` tokens."""
+        return Tokens(**{key: values[:count] for key, values in vars(self).items()})
 
 
 class Draft(NamedTuple):

@@ -70,8 +70,8 @@ class Transcript:
     text: str
     route: str  # a `Route`, or one of an outside family's own
     ctc_text: str | None = None
-    entropy: float | None = None  # the draft's peak, in nats
-    confidence: float | None = None  # the probability of the draft's weakest token
+    entropy: float | None = None  # the gate's score: by default the draft's peak entropy, in nats
+    confidence: float | None = None  # the verifier's score: by default the weakest token's probability
     weakest_token: str | None = None
     probabilities: list[float] | None = None  # of each draft token, and of the end token if it was verified
     truncated: bool = False  # it stopped at the token limit
@@ -203,6 +203,8 @@ class Signature:
     runs_on: str | None = None  # what runs the model, where `engine` does not tell
     unit: str = "word"  # or character
     rules: str | None = None  # the user's own normalizer and replacements, by their content
+    gate: str | None = None  # with its options and, for a user's rule, a digest of its source
+    verifier: str | None = None
 
 
 @dataclass

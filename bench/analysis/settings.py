@@ -21,6 +21,7 @@ BEAMS = "decoding.num_beams"
 DRAFT_HEAD = "decoding.draft"
 GATE = "decoding.ctc_threshold"
 VERIFIER = "decoding.confidence_threshold"
+RULE_OPTIONS = ("decoding.gate_options.", "decoding.verifier_options.")  # what the keys of those start with
 MAX_CLIP = "model.max_clip_s"  # its default is the family's, and can change with a release
 BATCH = "batch_size"
 TASK = "task.name"
@@ -64,6 +65,7 @@ _IN_SIGNATURE = (
 CHANGE_NO_FIGURE = (*NOT_SETTINGS, "repeats", "allow_implausible", "language_named", "in_suite", "model.key_env")
 _LEFT_OUT = {*CHANGE_NO_FIGURE, *_CHOOSE_ROWS, *_IN_SIGNATURE}
 _SIGNED_DATA = ("dataset", "rows_digest", "data_revision", "language")
+_SIGNED_TOO = (*_SIGNED_DATA, "gate", "verifier")  # the config has the rules key by key
 
 
 class Kind(StrEnum):
@@ -113,7 +115,7 @@ class Setting:
         """The run's setting. A key that is newer than the run has its default."""
         config = default_values() | hashable_values(run.config)
         chosen = {key: value for key, value in config.items() if _LEFT_OUT.isdisjoint((key, key.partition(".")[0]))}
-        signed = {key: value for key, value in asdict(run.signature).items() if key not in _SIGNED_DATA}
+        signed = {key: value for key, value in asdict(run.signature).items() if key not in _SIGNED_TOO}
         values = {MODEL: signed.pop("model"), REVISION: signed.pop("model_revision")} | chosen | signed
         values[BATCH] = str(values[BATCH])
         values[LIBRARIES] = ", ".join(f"{name} {version}" for name, version in sorted(signed[LIBRARIES].items()))
@@ -150,7 +152,8 @@ class Setting:
         if key == DRAFT_HEAD and self[DRAFTER] is not None:
             return False
         group, _, name = key.partition(".")
-        return group != "decoding" or key == METHOD or name in KEYS_OF_METHOD.get(self[METHOD], SEARCH_KEYS)
+        used = KEYS_OF_METHOD.get(self[METHOD], SEARCH_KEYS)
+        return group != "decoding" or key == METHOD or name.partition(".")[0] in used
 
     def mismatches_with_ar(self, ar: "Setting") -> list[str]:
         """Why an AR run is no baseline for this one: the keys that both read, and that differ."""

@@ -1,7 +1,7 @@
 """What `draftbench tune` leaves under tune/: a grid of thresholds, and the runs that confirmed it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,14 @@ import pandas as pd
 from bench.analysis.model_labels import Checkpoint, model_labels
 from bench.analysis.results import Result
 from bench.analysis.settings import DRAFTER, GATE, HARDWARE, MODEL, RULES, SCORING
+from bench.config.rules import DEFAULT_RULES
 from bench.errors import UserError
 from bench.store.files import read_record
 from bench.store.tunings import FORMAT, GRID, RECORD
 
 THRESHOLDS = ["ctc_threshold", "confidence_threshold"]
 _COLUMNS = [*THRESHOLDS, "wer", "rtfx_estimated", "rtfx_measured", "gate", "verify", "fallback"]
+_OF_HALVES = ["wer_tuning", "wer_held_out", "rtfx_tuning"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ class StoredTuning:
     tuned_on_same_rows: bool  # the thresholds were chosen on some of the rows that those runs are scored on
     metric: str = "WER"  # what the grid's `wer` is called
     chosen: tuple[float, ...] | None = None  # the cell's `THRESHOLDS`; None if no cell met the target
+    acceptance: dict[str, str] = field(default_factory=DEFAULT_RULES.copy)  # what its gate and verifier are called
+    basis: str | None = None  # equal for tunings of the same trace and split; only those that have it have the rest
+    halves: pd.DataFrame = field(default_factory=pd.DataFrame)  # more columns of `cells`, for either side of the split
+    ar: dict[str, float] = field(default_factory=dict)  # AR's values of those, and its estimated RTFx
+
+    @property
+    def data_name(self) -> str:
+        """Its data sets, in a few words."""
+        return ", ".join(self.datasets) if len(self.datasets) < 3 else f"{len(self.datasets)} data sets"
 
 
 def read_tunings(tune_dir: Path) -> tuple[list[StoredTuning], list[str]]:
@@ -70,6 +81,8 @@ def _read_tuning(folder: Path) -> StoredTuning:
         signature[DRAFTER] = str(drafter)
     if rules := facts.get(RULES):
         signature[RULES] = str(rules)
+    acceptance = {role: str(facts.get(role, default)) for role, default in DEFAULT_RULES.items()}
+    signature |= {role: label for role, label in acceptance.items() if label != DEFAULT_RULES[role]}
     return StoredTuning(
         name=folder.name,
         label=str(facts["label"]),
@@ -81,8 +94,18 @@ def _read_tuning(folder: Path) -> StoredTuning:
         runs=list(map(str, facts.get("runs", []))),
         tuned_on_same_rows=_tuned_on_same_rows(facts),
         metric=str(facts.get("metric", "WER")),
+        acceptance=acceptance,
+        **(_split(folder, facts) if "basis" in facts else {}),
         chosen=tuple(float(facts["chosen"][name]) for name in THRESHOLDS) if facts.get("target_met") else None,
     )
+
+
+def _split(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
+    halves = pd.read_csv(folder / GRID, usecols=_OF_HALVES, dtype=float)
+    ar = {key: float(facts["ar"][key]) for key in (*_OF_HALVES, "rtfx_estimated")}
+    if not np.isfinite(halves).all(axis=None) or not ar["rtfx_estimated"] > 0:
+        raise ValueError("a figure of the tuning rows or of AR is missing")
+    return {"basis": str(facts["basis"]), "halves": halves, "ar": ar}
 
 
 def _tuned_on_same_rows(facts: dict[str, Any]) -> bool:

@@ -11,8 +11,10 @@ DESCRIPTION = """Find the WER and route shares of every pair of thresholds from 
   tune.ctc_thresholds=[A,B]     the grid; by default drawn from the data
   tune.confidence_thresholds=[A,B]
   tune.confirm=4                how many settings are then really run
+  tune.trace=FILE               use this stored trace, even if other code made it
 
-The other keys are those of a run. With suite=, or -m and several data sets, one setting is chosen for all."""
+The other keys are those of a run. With suite=, or -m and several data sets, one setting is chosen for all.
+With -m decoding.gate=A,B or decoding.verifier=A,B, each rule is tuned from the same pass."""
 EXAMPLE = "example:\n  draftbench tune model=granite-4.0-1b dataset.path=my/manifest.jsonl decoding.num_beams=2"
 
 

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from bench.config.choices import Method, Scenario
+from bench.config.rules import RULE_KEYS
 from bench.config.run import DecodingConfig, RunConfig
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
@@ -14,16 +15,25 @@ SEARCH_KEYS = ("num_beams", "max_new_tokens", "repetition_penalty")
 DRAFT_KEYS = ("draft", "drafter", "drafter_revision")
 KEYS_OF_METHOD: dict[str, tuple[str, ...]] = {
     Method.ar: SEARCH_KEYS,
-    Method.speculative: (*SEARCH_KEYS, "ctc_threshold", "confidence_threshold", *DRAFT_KEYS, "fallback", "verify_end"),
+    Method.speculative: (
+        *SEARCH_KEYS,
+        "ctc_threshold",
+        "confidence_threshold",
+        *DRAFT_KEYS,
+        "fallback",
+        "verify_end",
+        *RULE_KEYS,
+    ),
     Method.lossless: (*SEARCH_KEYS, *DRAFT_KEYS),
     Method.ctc: DRAFT_KEYS,
     Method.served: (),
 }
+MOST_GATE_SCORE = 10**9
 RANGES = {
     "decoding.num_beams": (1, 32),
     "decoding.max_new_tokens": (1, 100_000),
     "decoding.repetition_penalty": (0.01, 100),
-    "decoding.ctc_threshold": (-1, 1000),  # below 0 the gate is shut
+    "decoding.ctc_threshold": (-1, MOST_GATE_SCORE),  # below 0 the gate is shut
     "decoding.confidence_threshold": (0, 2),  # above 1 no draft passes
     "model.max_clip_s": (1, 3600),
     "task.tokens_per_s": (1, 200),
@@ -63,7 +73,7 @@ def for_method(decoding: DecodingConfig, method: str) -> DecodingConfig:
     """Only the keys that the method reads, so that a sweep over the others runs it once."""
     used = KEYS_OF_METHOD.get(method, SEARCH_KEYS)  # an outside family's method has `model.options` for the rest
     defaults = DecodingConfig()
-    ignored = {key.name: None for key in fields(decoding) if key.name not in used}
+    ignored = {key.name: {} if key.type == dict[str, Any] else None for key in fields(decoding) if key.name not in used}
     unset = {key: getattr(defaults, key) for key in used if getattr(decoding, key) is None}
     settings: dict[str, Any] = asdict(decoding) | ignored | unset | {"method": str(method)}
     return DecodingConfig(**settings)

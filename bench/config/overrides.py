@@ -10,7 +10,7 @@ from bench.config.run import NOT_A_KEY, RunConfig
 from bench.text import without_secrets
 
 NOT_SETTINGS = ("results_dir", "rerun")  # they say where a run goes, not what it is
-OPTIONS = "model.options"  # any key may follow it
+OPTIONS = ("model.options", "decoding.gate_options", "decoding.verifier_options")  # any key may follow these
 _BARE = re.compile(
     r"(?!(null|true|false|inf|nan)$)(\.*/|[a-z]|\d+-|\d[\de]*[a-df-z])[\w./:@+-]*",  # 12e3 would be a number
     re.IGNORECASE | re.ASCII,
@@ -56,12 +56,12 @@ def scrubbed(value: Any) -> Any:
 
 
 def is_option(key: str) -> bool:
-    """Whether a dotted key is one of a family's own settings, or all of them at once."""
-    return key == OPTIONS or key.startswith(f"{OPTIONS}.")
+    """Whether a dotted key is one of a family's or a rule's own settings, or all of them at once."""
+    return any(key == group or key.startswith(f"{group}.") for group in OPTIONS)
 
 
 def changed(settings: dict[str, Any]) -> dict[str, Any]:
-    """The dotted keys that differ from the defaults. Only its family knows an option's default."""
+    """The dotted keys that differ from the defaults. Only its owner knows an option's default."""
     defaults = dict(flattened(plain(RunConfig())))
     return {
         key: value

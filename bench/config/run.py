@@ -9,6 +9,8 @@ from bench.config.choices import DraftHead, Dtype, EngineName, Fallback, Method,
 from bench.config.dataset import DatasetConfig
 
 PLAIN_INSTRUCTION = "can you transcribe the speech into a written format?"
+DEFAULT_GATE = "peak_entropy"
+DEFAULT_VERIFIER = "min_probability"
 NOT_A_KEY = {"omegaconf_ignore": True}  # marks what the command line finds out, and no user sets
 
 
@@ -27,6 +29,12 @@ class DecodingConfig:
     drafter_revision: str | None = None
     fallback: Fallback | None = Fallback.restart
     verify_end: bool | None = False
+    gate: str | None = DEFAULT_GATE  # a built-in rule, or the dotted path of a `GateRule`
+    gate_options: dict[str, Any] = field(default_factory=dict)
+    gate_revision: str | None = None  # a digest of the source of a user's rule
+    verifier: str | None = DEFAULT_VERIFIER
+    verifier_options: dict[str, Any] = field(default_factory=dict)
+    verifier_revision: str | None = None
 
     @property
     def traces(self) -> bool:
@@ -35,13 +43,13 @@ class DecodingConfig:
 
     @property
     def needs_frames(self) -> bool:
-        """Whether the drafter must give more than its peak entropy."""
-        return self.traces
+        """Whether the drafter must give more than its peak entropy. A user's verifier may read its frames too."""
+        return self.traces or self.gate not in (None, DEFAULT_GATE) or not (self.verifier or "none").isidentifier()
 
     @property
     def needs_tokens(self) -> bool:
         """Whether the main model must give more than the probability of each token."""
-        return self.traces
+        return self.traces or self.verifier not in (None, DEFAULT_VERIFIER)
 
 
 @dataclass

@@ -13,6 +13,7 @@ class TuneConfig:
     confidence: float = 0.9  # that the choice keeps `max_wer_rise` on new data; 0 chooses without a margin
     min_rtfx: float | None = None
     validation_split: str | None = None
+    trace: str | None = None  # a file to tune from, even if other code made it
     confirm: int = 4  # how many settings are really run, the chosen one first
     after_sweep: bool = False  # an experiment's way to ask for a tuning of its speculative runs
 

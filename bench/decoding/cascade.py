@@ -9,7 +9,8 @@ from torch import Tensor
 
 from bench.config.choices import Fallback, Method
 from bench.config.run import DecodingConfig
-from bench.decoding.rules import may_pass_gate, passes_gate, verified_tokens
+from bench.decoding.acceptance import Acceptance
+from bench.decoding.rules import may_pass_gate, passes_gate, passes_verifier, verified_tokens
 from bench.decoding.target import Encoded, Target
 from bench.decoding.verifiers import (
     folded_probability,
@@ -37,7 +38,9 @@ class Cascade:
         self._target = target
         self._decoding = decoding
         self._open: dict[int, Transcript] = {}  # of the clips that the decoder has yet to finish
+        self._drafts: dict[int, Draft] = {}  # of those among them that may yet be verified
         self._generator: Generator | None = None  # made when a clip first needs the decoder
+        self._acceptance = Acceptance(decoding) if decoding.method == Method.speculative else None
         # No token can reach a threshold above 1, so none is scored; an infinite one asks for the scores anyway.
         self._verifies = decoding.method == Method.speculative and not 1 < self._confidence_threshold < math.inf
 
@@ -55,10 +58,9 @@ class Cascade:
             return
         generator = self._target.generator(self, clock)
         for request in requests:
-            self._open[request.clip] = Transcript("", Route.fallback)
             draft = [0] * (request.max_draft_tokens // WARM_UP_DRAFT_SHARE) if self._verifies else []
             generator.submit([replace(request, max_new_tokens=1, draft=draft)])
-        generator.submit([replace(requests[-1], max_new_tokens=1)])  # searches, even if every draft is accepted
+        generator.submit([replace(requests[-1], max_new_tokens=1)])  # and a request without a draft
         while generator.busy:
             list(generator.step())
 
@@ -71,7 +73,7 @@ class Cascade:
     def submit(self, clips: list[int], clock: Clock, drafts: Sequence[Draft] | None = None) -> Finished:
         """Route and encode these clips, and queue them beside any that are being searched. Gives what finishes."""
         if drafts is not None:
-            self._open.update(zip(clips, map(self._routed, drafts), strict=True))
+            self._route(clips, drafts)
             yield from self._finished_without_decoder(clips)
             clips = [clip for clip in clips if clip in self._open]
         if not clips:
@@ -97,7 +99,7 @@ class Cascade:
         self._generator.submit(self._target.follow_ups(clock))
 
     def token_scores(self, logits: Tensor, tokens: Tensor) -> Tensor:
-        """The paper's rule for a model's own head, which writes as the model does; else the folded one."""
+        """Each token's evidence: as it stands for a model's own head, which writes as the model does; else folded."""
         detailed = self._decoding.needs_tokens
         if self._decoding.verify_end or detailed:
             merge_tokens(logits, self._target.plan.end_tokens)
@@ -108,31 +110,46 @@ class Cascade:
 
     def kept_tokens(self, request: Request, scores: np.ndarray) -> int | None:
         """Note the draft's scores. Returns how many of its tokens the search keeps, or None to accept it."""
+        tokens = self._tokens(request.draft, scores)
+        if not (self._acceptance and request.clip in self._drafts):
+            return 0  # a made-up draft of the warm-up, which no rule should see
+        of_tokens, of_draft = self._acceptance.verifier_scores(self._drafts[request.clip], tokens)
         transcript = self._open[request.clip]
-        if self._decoding.needs_tokens:
-            spelled = spellings(self._target.tokenizer)
-            scores, best, entropy = scores.T.copy()
-            texts = [spelled[token] or "" for token in request.draft]
-            transcript.tokens = Tokens(text=texts, probability=scores, best_probability=best, entropy=entropy)
-        weakest = int(scores.argmin())
-        transcript.probabilities = scores.tolist()
-        transcript.confidence = transcript.probabilities[weakest]
-        transcript.weakest_token = self._target.tokenizer.decode(request.draft[weakest])
-        verified = verified_tokens(scores, self._confidence_threshold)
-        if verified == len(scores):
+        transcript.tokens = tokens if self._decoding.traces else None
+        transcript.probabilities = tokens.probability.tolist()
+        transcript.confidence = of_draft
+        transcript.weakest_token = self._target.tokenizer.decode(request.draft[int(of_tokens.argmin())])
+        threshold = self._confidence_threshold
+        if passes_verifier(of_draft, threshold):
             return None
-        return verified if self._decoding.fallback == Fallback.resume else 0
+        return verified_tokens(of_tokens, threshold) if self._decoding.fallback == Fallback.resume else 0
 
-    def _routed(self, draft: Draft) -> Transcript:
-        """The draft, on the route that it takes unless the verifier accepts it."""
+    def _tokens(self, draft: list[int], scores: np.ndarray) -> Tokens:
+        if not self._decoding.needs_tokens:
+            return Tokens.of_probabilities(scores)
+        spelled = spellings(self._target.tokenizer)
+        probability, best, entropy = scores.T.copy()
+        text = [spelled[token] or "" for token in draft]
+        return Tokens(text=text, probability=probability, best_probability=best, entropy=entropy)
+
+    def _route(self, clips: list[int], drafts: Sequence[Draft]) -> None:
+        """Open each clip's transcript with its draft, on the route that it takes unless the verifier accepts it."""
         decoding = self._decoding
-        if decoding.ctc_threshold is None:
-            route = Route.ctc if decoding.method == Method.ctc else Route.ar
-        elif passes_gate(draft.entropy, decoding.ctc_threshold) and may_pass_gate(draft.text, decoding.draft):
-            route = Route.gate
-        else:
-            route = Route.fallback
-        return Transcript(draft.text, route, ctc_text=draft.text, entropy=draft.entropy, frames=draft.frames)
+        for clip, draft in zip(clips, drafts, strict=True):
+            transcript = self._open[clip] = Transcript(draft.text, Route.ar, ctc_text=draft.text, entropy=draft.entropy)
+            if decoding.method == Method.ctc or decoding.traces:  # with ctc, it may be drafting for another model
+                transcript.frames = draft.frames
+            if decoding.method == Method.ctc:
+                transcript.route = Route.ctc
+            elif self._acceptance and decoding.ctc_threshold is not None:
+                transcript.entropy = self._acceptance.gate_score(draft)
+                if passes_gate(transcript.entropy, decoding.ctc_threshold) and may_pass_gate(
+                    draft.text, decoding.draft
+                ):
+                    transcript.route = Route.gate
+                else:
+                    transcript.route = Route.fallback
+                    self._drafts[clip] = draft
 
     def _finished_without_decoder(self, clips: list[int]) -> Finished:
         for clip in clips:
@@ -142,7 +159,7 @@ class Cascade:
     def _requests(self, encoded: Encoded) -> list[Request]:
         """Those of the batch's clips that need the decoder, with their drafts."""
         if encoded.drafts:
-            self._open.update(zip(encoded.clips, map(self._routed, encoded.drafts), strict=True))
+            self._route(encoded.clips, encoded.drafts)
         transcripts = [self._open.setdefault(clip, Transcript("", Route.ar)) for clip in encoded.clips]
         members = [member for member, transcript in enumerate(transcripts) if transcript.route not in FINAL_ROUTES]
         if not members:
@@ -165,6 +182,7 @@ class Cascade:
     def _close(self, generation: Generation) -> bool:
         """Complete the clip's transcript, unless it needs a follow-up."""
         transcript = self._open[generation.request.clip]
+        self._drafts.pop(generation.request.clip, None)
         if generation.tokens is None:
             transcript.route = Route.verify
             transcript.llm_passes = generation.passes

@@ -14,11 +14,12 @@ WORD_MARKS = "▁Ġ"  # what subword vocabularies write for a space
 
 
 class Alphabet(NamedTuple):
-    """A CTC head's labels."""
+    """A drafter's labels."""
 
     size: int
     blank: int
     piece: Callable[[int], str]  # what a label writes; only its spaces, and whether it is empty, must be exact
+    merges_repeats: bool = True
 
 
 def best_path(chunks: Iterable[Tensor], detailed: bool = False) -> list[Tensor]:
@@ -31,11 +32,12 @@ def best_path(chunks: Iterable[Tensor], detailed: bool = False) -> list[Tensor]:
         path = logits.argmax(-1)
         probabilities = logits.float().softmax(-1)
         entropy = torch.special.entr(probabilities).sum(-1)
-        found.append([path, entropy, *(_details(probabilities, path) if detailed else ())])
+        found.append([path, entropy, *(frame_details(probabilities, path) if detailed else ())])
     return [torch.cat(column) for column in zip(*found, strict=True)]
 
 
-def _details(probabilities: Tensor, path: Tensor) -> list[Tensor]:
+def frame_details(probabilities: Tensor, path: Tensor) -> list[Tensor]:
+    """The probability of each frame's label, the runner-up, its probability, and Rényi's entropy. Spoils its input."""
     renyi_entropy = probabilities.pow(RENYI_ORDER).sum(-1).log() / (1 - RENYI_ORDER)
     best = probabilities.gather(1, path[:, None])[:, 0]
     second, runner_up = probabilities.scatter_(1, path[:, None], -1).max(-1)
@@ -51,7 +53,8 @@ def frames_of(columns: Sequence[np.ndarray], counts: np.ndarray, alphabet: Alpha
     found = []
     for start, count in zip(starts_of(counts).tolist(), counts.tolist(), strict=True):
         label, entropy, best, runner_up, second, renyi = (column[start : start + count].copy() for column in columns)
-        written = np.flatnonzero((np.diff(label, prepend=-1) != 0) & (label != alphabet.blank))
+        fresh = np.diff(label, prepend=-1) != 0 if alphabet.merges_repeats else True
+        written = np.flatnonzero(fresh & (label != alphabet.blank))
         frames = Frames(
             label=label.astype(np.int32),
             probability=best,
@@ -62,6 +65,7 @@ def frames_of(columns: Sequence[np.ndarray], counts: np.ndarray, alphabet: Alpha
             word_starts=written[word_starts([pieces[one] for one in label[written].tolist()])].astype(np.int32),
             blank=alphabet.blank,
             vocabulary_size=alphabet.size,
+            merges_repeats=alphabet.merges_repeats,
         )
         found.append(frames)
     return found

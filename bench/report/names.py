@@ -26,6 +26,7 @@ from bench.analysis.settings import (
     MODEL,
     RATE,
     REVISION,
+    RULE_OPTIONS,
     RULES,
     RUNS_ON,
     SCENARIO,
@@ -212,7 +213,9 @@ def _as_stated(setting: Setting) -> Setting:
 def _worth_stating(key: str, value: Any) -> bool:
     if value in (None, "") or key == UNIT:  # the name of the rate tells its unit
         return False
-    return key in _ALWAYS_STATED or key.startswith(_OPTIONS) or value != default_values().get(key, value)
+    return (
+        key in _ALWAYS_STATED or key.startswith((_OPTIONS, *RULE_OPTIONS)) or value != default_values().get(key, value)
+    )
 
 
 def _varies(settings: Sequence[Setting], key: str) -> bool:

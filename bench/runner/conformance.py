@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.config.checks import for_method
 from bench.config.choices import Fallback, Method
+from bench.config.rules import with_default_rules
 from bench.config.run import RunConfig
 from bench.records import SAMPLE_RATE, Route, Transcript
 from bench.runner.timing import Timer
@@ -28,6 +29,7 @@ class Mismatch(NamedTuple):
 
 def mismatches(system: System, waves: Sequence[np.ndarray], config: RunConfig) -> Iterator[Mismatch]:
     """Decode the clips together, and compare each, or each piece of a long one, with the family's reference."""
+    config = with_default_rules(config)  # the references know only these
     if system.drafter and config.decoding.fallback:
         config = config.with_decoding(fallback=Fallback.restart)  # only then is the fallback's text stock's own
     for clip, pieces in enumerate(Timer(system, config).decode(waves).pieces):

@@ -13,6 +13,7 @@ import torch
 from bench import __version__
 from bench.config.choices import EngineName, Scenario
 from bench.config.overrides import NOT_SETTINGS, changed, literal, plain, scrubbed
+from bench.config.rules import rule_label
 from bench.config.run import RunConfig
 from bench.config.shell import shell_line
 from bench.data.entries import Utterance
@@ -74,6 +75,7 @@ def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:
     """All that, beside its settings, can change the result of a job on these rows."""
     model = job.model
     drafter = model.drafter
+    decoding = job.config.decoding
     return Signature(
         model=model.source.name,
         model_revision=model.source.revision,
@@ -92,6 +94,8 @@ def signature_of(job: Job, utterances: Sequence[Utterance]) -> Signature:
         runs_on=model.family.runs_on(model.source) if job.config.engine == EngineName.packed else None,
         unit=job.scorer.unit.value,
         rules=job.scorer.rules.signature if job.scorer.rules else None,
+        gate=decoding.gate and rule_label(vars(decoding), "gate"),
+        verifier=decoding.verifier and rule_label(vars(decoding), "verifier"),
     )
 
 

@@ -11,6 +11,7 @@ from bench.config.run import DecodingConfig, RunConfig, TaskConfig
 from bench.errors import UserError
 from bench.paths import BUNDLED
 from bench.runner.code import unread_keys
+from bench.runner.rules import with_resolved_rules
 from bench.runner.scenarios import with_scenario_resolved, without_padded_batches
 from bench.runtime.devices import device_of, dtype_of
 from bench.runtime.memory import keep_freed_host_memory
@@ -48,6 +49,7 @@ class Model:
         dtype = config.dtype if "dtype" in ignored else dtype_of(config.dtype, device)
         config = replace(config, device=str(device), dtype=dtype, batch_size=config.batch_limit or "auto")
         config = family.resolve(source, config)
+        config = replace(config, decoding=with_resolved_rules(config.decoding))
         return cls(config, source, family, _drafter_of(config) if config.decoding.drafter else None, ignored)
 
     @property

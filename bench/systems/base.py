@@ -2,17 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from bench.config.checks import for_method
 from bench.config.choices import Dtype, EngineName, Method
-from bench.config.run import RunConfig, TaskConfig
+from bench.config.options import with_options
+from bench.config.run import DEFAULT_GATE, RunConfig, TaskConfig
 from bench.data.pauses import cut_at_pauses
 from bench.errors import UserError
 from bench.evidence import Draft, Frames
@@ -81,14 +80,7 @@ class System(ABC):
     @classmethod
     def options(cls, config: RunConfig) -> Any:
         """`model.options` as the family's `Options`."""
-        known = [field.name for field in fields(cls.Options)]
-        if unknown := sorted(config.model.options.keys() - set(known)):
-            offered = f"its options are {', '.join(known)}" if known else "it has no options"
-            raise UserError(f"the family {cls.__name__} has no model.options.{unknown[0]}; {offered}")
-        try:
-            return OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(cls.Options), config.model.options))
-        except OmegaConfBaseException as error:
-            raise UserError(f"model.options.{error.full_key}: {str(error).splitlines()[0]}") from error
+        return with_options(cls.Options, config.model.options, "model.options", f"the family {cls.__name__}")
 
     @classmethod
     def fetch(cls, source: Source, config: RunConfig) -> None:
@@ -183,20 +175,25 @@ class Drafter:
         of_clip: list[list[Transcript]] = [[] for _ in waves]
         for at, clip in enumerate(owners):
             of_clip[clip].append(transcripts[at])
-        return list(map(self._joined, of_clip))
+        return [self._joined(pieces, config.decoding.gate) for pieces in of_clip]
 
     def _config_for(self, main: RunConfig) -> RunConfig:
         """Its own, with the main model's batch size and the keys that `needs_frames` reads."""
-        config = self.config.with_decoding(confidence_threshold=main.decoding.confidence_threshold)
-        return replace(config, batch_size=main.batch_size)
+        keys = {key: getattr(main.decoding, key) for key in ("gate", "verifier", "confidence_threshold")}
+        return replace(self.config.with_decoding(**keys), batch_size=main.batch_size)
 
-    def _joined(self, pieces: list[Transcript]) -> Draft:
+    def _joined(self, pieces: list[Transcript], gate: str | None) -> Draft:
         entropies = [piece.entropy for piece in pieces if piece.entropy is not None]
         if len(entropies) < len(pieces):
             raise UserError(f"{self.system.source.name} cannot draft: its transcripts have no entropy")
+        if gate not in (None, DEFAULT_GATE) and not all(piece.frames or piece.truncated for piece in pieces):
+            raise UserError(
+                f"decoding.gate={gate} reads each frame, but the transcripts of {self.system.source.name} have no "
+                f"frames: only {DEFAULT_GATE} works with this drafter"
+            )
         frames = [piece.frames for piece in pieces if piece.frames]
         text = " ".join(filter(None, (piece.text.strip() for piece in pieces)))
-        return Draft(text, max([0.0, *entropies]), Frames.joined(frames) if frames else None)
+        return Draft(text, max([0.0, *entropies]), Frames.joined(frames) if len(frames) == len(pieces) else None)
 
     def _pieces(self, waves: Sequence[np.ndarray]) -> tuple[list[int], list[np.ndarray]]:
         """The main model may take longer clips than the drafter. Gives each piece's clip, and the pieces."""

@@ -27,7 +27,7 @@ class EncoderSystem(System):
         super().__init__(source, device, dtype)
         self._load(EngineName.packed)
         self.parameters = self.model.num_parameters()
-        self._warm: EngineName | None = None  # the engine that is warmed up
+        self._warmed: object = None  # what the last warm-up was for
 
     @abstractmethod
     def load_model(self, dtype: torch.dtype) -> Any:
@@ -63,11 +63,12 @@ class EncoderSystem(System):
     def prepare(self, waves: Sequence[np.ndarray], config: RunConfig) -> int:
         self.select(config)
         planned = list(self.batches(waves, config))
-        if self._warm != config.engine:
+        job = config.engine, config.decoding.needs_frames
+        if self._warmed != job:
             sample = planned[-1] if self.device.type == "cuda" else planned[-1][-1:]
             self.warm_up([lengthen(waves[at][: WARM_UP_S * SAMPLE_RATE], self.min_samples) for at in sample], config)
-            self._warm = config.engine
+            self._warmed = job
         return max(map(len, planned))
 
     def release(self) -> None:
-        self._warm = None
+        self._warmed = None

@@ -1,6 +1,7 @@
 """The grid of thresholds: its axes, the halves of its rows, and each point's figures."""
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,17 +10,20 @@ from itertools import compress, product
 import numpy as np
 
 from bench.analysis.settings import Kind
+from bench.config.run import DEFAULT_GATE, DEFAULT_VERIFIER
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
 from bench.records import ROUTES, Route, Row
 from bench.scoring.wer import error_rate
 from bench.tuning.cost import CostModel
 from bench.tuning.margin import Sample, data_needed, typical_change
-from bench.tuning.outcomes import ACCEPT_ALL, GATE_OPEN, GATE_SHUT, REJECT_ALL, Cell, Outcomes
+from bench.tuning.outcomes import ACCEPT_ALL, GATE_SHUT, REJECT_ALL, Cell, Outcomes
 
 PUBLISHED_CTC = (0.0, 0.7, 3.0)
 PUBLISHED_CONFIDENCE = (0.1, 0.2, 0.4)
-QUANTILES = np.linspace(0, 1, 17)[1:-1]
+GATE_OPEN = 99.0  # unless a score is higher
+STEPS = 16  # the default thresholds part the scores into so many equal shares
+DIGITS = range(3, 7)  # of a default threshold
 LEAST_GROUPS_TO_SPLIT = 10  # with fewer speakers, the halves would differ by who speaks
 LARGE_WER = 1e6  # a mean of it loses nothing by rounding
 
@@ -85,6 +89,10 @@ class Share:
         units[readable] = units_of(list(compress(rows, readable)), keys)
         return cls(label=label, outcomes=outcomes, cost=cost, rows=readable, units=units)
 
+    def time_s(self, cell: Cell, ctc_threshold: float, confidence_threshold: float) -> float:
+        """The estimate for all of the trace's rows, given the cell of these thresholds."""
+        return self.cost.time_s(cell, gates=ctc_threshold >= 0, verifies=confidence_threshold <= 1)
+
     def sample(self, point: Point, weight: float) -> Sample:
         """These rows' errors at the point and with AR, by unit."""
         return Sample(
@@ -147,21 +155,36 @@ def split_rows(units: Sequence[str], row_words: Sequence[int], seed: int) -> np.
     return np.array([not sides[unit] for unit in units])
 
 
-def axes(outcomes: Sequence[Outcomes], tune: TuneConfig) -> tuple[list[float], list[float]]:
-    """The gate's thresholds and the verifier's, ascending: the user's, or else drawn from the observed scores."""
+def axes(outcomes: Sequence[Outcomes], tune: TuneConfig, steps: int = STEPS) -> tuple[list[float], list[float]]:
+    """The gate's thresholds and the verifier's, ascending: the user's, or else drawn from the rules' own scores."""
+    decoding = outcomes[0].decoding
     ctc = tune.ctc_thresholds
     if not ctc:
-        ctc = [GATE_SHUT, *PUBLISHED_CTC, GATE_OPEN, *_quantiles([one.entropies for one in outcomes])]
+        scores = np.concatenate([one.gate_scores for one in outcomes])
+        gate_open = float(math.ceil(np.nanmax(scores, initial=GATE_OPEN)))
+        published = PUBLISHED_CTC if decoding.gate == DEFAULT_GATE else ()
+        ctc = [GATE_SHUT, gate_open, *published, *_quantiles(scores, steps)]
     confidence = tune.confidence_thresholds
     if not confidence:
-        confidence = [ACCEPT_ALL, *PUBLISHED_CONFIDENCE, REJECT_ALL]
-        confidence += _quantiles([one.confidences() for one in outcomes])
+        scores = np.concatenate([one.verifier_scores for one in outcomes])
+        published = PUBLISHED_CONFIDENCE if decoding.verifier == DEFAULT_VERIFIER else ()
+        confidence = [ACCEPT_ALL, REJECT_ALL, *published, *_quantiles(scores, steps)]
     return sorted(set(ctc)), sorted(set(confidence))
 
 
-def _quantiles(scores: list[np.ndarray]) -> list[float]:
-    values = np.concatenate(scores)
-    return [float(f"{value:.3g}") for value in np.quantile(values, QUANTILES)] if len(values) else []
+def _quantiles(scores: np.ndarray, steps: int) -> set[float]:
+    """Each with the fewest digits that tell it from the others, since a rule's scores may crowd together."""
+    scores = scores[~np.isnan(scores)]
+    exact = set(np.quantile(scores, np.arange(1, steps) / steps).tolist()) if len(scores) else set()
+
+    def short(value: float) -> float:
+        for digits in DIGITS:
+            text = f"{value:.{digits}g}"
+            if not any(f"{other:.{digits}g}" == text for other in exact - {value}):
+                break
+        return float(text)
+
+    return set(map(short, exact))
 
 
 def plain_mean(wers: list[float]) -> float:
@@ -213,9 +236,7 @@ class Grid:
         for share in (*self.held_out, *self.tuning):
             if share.outcomes not in cells:
                 cell = cells[share.outcomes] = share.outcomes.cell(ctc_threshold, confidence_threshold)
-                times_s[share.outcomes] = share.cost.time_s(
-                    cell, gates=ctc_threshold >= 0, verifies=confidence_threshold <= 1
-                )
+                times_s[share.outcomes] = share.time_s(cell, ctc_threshold, confidence_threshold)
 
         def wer(shares: list[Share], all_rows: bool = False) -> float:
             wers = []

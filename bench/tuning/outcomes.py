@@ -1,5 +1,6 @@
 """The cascade's decisions for all clips of a trace at once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,19 +9,21 @@ from functools import cached_property
 import numpy as np
 
 from bench.config.choices import Fallback
-from bench.config.run import DecodingConfig
-from bench.decoding.rules import may_pass_gate, passes_gate, passes_verifier
+from bench.config.run import DEFAULT_GATE, DEFAULT_VERIFIER, DecodingConfig
+from bench.decoding.acceptance import Acceptance
+from bench.decoding.rules import may_pass_gate, passes_gate, passes_verifier, verified_tokens
+from bench.errors import UserError
+from bench.evidence import Draft
 from bench.records import ROUTES, Route
 from bench.scoring.sessions import scored_pairs
 from bench.scoring.wer import Scorer
 from bench.store.traces import Trace
 
 GATE_SHUT = -1.0
-GATE_OPEN = 99.0
 ACCEPT_ALL = 0.0
 REJECT_ALL = 2.0
 ACCEPTED = -1  # in place of a number of kept tokens
-# How far a float32 score can move with its batch: a share of a probability, or nats of entropy.
+# How far a float32 score can move with its batch: a share of a verifier's score, or nats of entropy.
 ROUNDING = 1e-3
 
 
@@ -45,44 +48,40 @@ class _Recording:
 
 
 class Outcomes:
-    """What a trace's clips would give under any pair of thresholds."""
+    """What a trace's clips would give under one gate and verifier, and any pair of thresholds."""
 
     def __init__(self, trace: Trace, decoding: DecodingConfig, scorer: Scorer) -> None:
         self.trace = trace
         self.scorer = scorer
-        self.resumes = decoding.fallback == Fallback.resume
+        self.decoding = decoding
+        _require_evidence(trace, decoding)
+        acceptance = Acceptance(decoding)
         clips = trace.clips
+        drafts = [Draft(clip.draft, clip.entropy, clip.frames) for clip in clips]
         self.rows = np.array([clip.row for clip in clips])
-        self.entropies = np.array([clip.entropy for clip in clips])
         self.may_gate = np.array([may_pass_gate(clip.draft, decoding.draft) for clip in clips])
-        self.tokens = np.array([clip.draft_tokens for clip in clips])
         self.draft_errors = np.array([clip.draft_errors for clip in clips])
-        lows = [
-            (at, place, low)
-            for at, clip in enumerate(clips)
-            if clip.tokens
-            for place, low in enumerate(np.minimum.accumulate(clip.tokens.probability).tolist())
-            if decoding.verify_end or place < clip.draft_tokens
-        ]
-        owners, places, self.lows = np.array(lows).reshape(-1, 3).T
-        self.low_owners = owners.astype(int)
-        self.low_places = places.astype(int)
+        # A draft without a score has NaN, which passes no threshold.
+        self.gate_scores = np.array([acceptance.gate_score(draft) for draft in drafts], float)
+        self.verifier_scores = np.full(len(clips), np.nan)
+        self._token_scores: dict[int, np.ndarray] = {}
+        for at, (clip, draft) in enumerate(zip(clips, drafts, strict=True)):
+            if clip.tokens:
+                tokens = clip.tokens if decoding.verify_end else clip.tokens.first(clip.draft_tokens)
+                self._token_scores[at], self.verifier_scores[at] = acceptance.verifier_scores(draft, tokens)
         self._searched: dict[float, np.ndarray] = {}
 
     def gated(self, ctc_threshold: float) -> np.ndarray:
         """A mask of the clips whose drafts pass the gate."""
-        return self.may_gate & passes_gate(self.entropies, ctc_threshold)
-
-    def confidences(self) -> np.ndarray:
-        """The weakest token's probability, of each clip that has a draft."""
-        return self.lows[np.diff(self.low_owners, append=-1) != 0]
+        return self.may_gate & passes_gate(self.gate_scores, ctc_threshold)
 
     def kept(self, confidence_threshold: float) -> np.ndarray:
         """How many draft tokens each clip's search starts from, or ACCEPTED."""
-        kept = np.where(self.tokens > 0, ACCEPTED, 0)
-        failing = np.flatnonzero(~passes_verifier(self.lows, confidence_threshold))
-        first = failing[np.diff(self.low_owners[failing], prepend=-1) != 0]
-        kept[self.low_owners[first]] = self.low_places[first] if self.resumes else 0
+        kept = np.where(passes_verifier(self.verifier_scores, confidence_threshold), ACCEPTED, 0)
+        if self.decoding.fallback == Fallback.resume:
+            for at, scores in self._token_scores.items():
+                if kept[at] != ACCEPTED:
+                    kept[at] = verified_tokens(scores, confidence_threshold)
         return kept
 
     def cell(self, ctc_threshold: float, confidence_threshold: float) -> Cell:
@@ -104,7 +103,9 @@ class Outcomes:
 
     def borderline_rows(self, ctc_threshold: float, confidence_threshold: float) -> set[int]:
         """Those with a score so near its threshold that rounding decides their outcome."""
-        near_gate = self.gated(ctc_threshold + ROUNDING) != self.gated(ctc_threshold - ROUNDING)
+        size = abs(ctc_threshold)
+        margin = min(max(ROUNDING, ROUNDING * size), 10 * ROUNDING * size) + 1e-9  # a gate's scale is its own
+        near_gate = self.gated(ctc_threshold + margin) != self.gated(ctc_threshold - margin)
         stricter = self.kept(confidence_threshold * (1 + ROUNDING))
         laxer = self.kept(confidence_threshold * (1 - ROUNDING))
         near_verifier = (stricter != laxer) & ~self.gated(ctc_threshold)
@@ -113,7 +114,7 @@ class Outcomes:
     @cached_property
     def added_errors(self) -> np.ndarray:
         """What each row's draft adds to AR's errors. For a session or a cut recording, the mean over its clips."""
-        drafts = self.cell(GATE_OPEN, ACCEPT_ALL).errors
+        drafts = self.cell(math.inf, ACCEPT_ALL).errors
         added = (drafts - self.cell(GATE_SHUT, REJECT_ALL).errors).astype(float)
         for recording in self._recordings:
             added[recording.counted_on] /= len(recording.clips)
@@ -175,3 +176,10 @@ class Outcomes:
             texts[clip.row].append(clip.draft if choice == ACCEPTED else clip.searches[choice][0])
         rows = [replace(self.trace.rows[row], pred_text=" ".join(texts[row])) for row in recording.rows]
         return next(scored_pairs(rows))[1:]
+
+
+def _require_evidence(trace: Trace, decoding: DecodingConfig) -> None:
+    if decoding.gate != DEFAULT_GATE and not any(clip.frames for clip in trace.clips):
+        raise UserError(f"decoding.gate={decoding.gate} reads each frame, but this trace has only peak entropies")
+    if decoding.verifier != DEFAULT_VERIFIER and any(clip.tokens and not clip.tokens.text for clip in trace.clips):
+        raise UserError(f"decoding.verifier={decoding.verifier} reads more of each token than a trace of format 1 has")

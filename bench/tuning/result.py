@@ -15,6 +15,7 @@ from rich.table import Table
 
 from bench.analysis.rescoring import rules_name
 from bench.config.overrides import nested
+from bench.config.rules import DEFAULT_RULES, rule_label, rules_label
 from bench.records import Run
 from bench.report.cells import rate
 from bench.runner.identity import pinned_settings, stored_config
@@ -46,6 +47,7 @@ class Tuning:
 
     folder: Path
     jobs: list[Job]
+    basis: str  # equal for tunings that differ only in their rules, grids and targets
     metric: str  # what every `wer` is called
     hardware: str
     points: list[Point]
@@ -100,8 +102,11 @@ class Tuning:
             "hardware": self.hardware,
             "notes": self.notes,
             "decoding": stored_config(self.chosen_job.config)["decoding"],
+            **{role: rule_label(vars(job.config.decoding), role) for role in DEFAULT_RULES},
+            "basis": self.basis,
             "target": self.choice.target,
             "target_met": self.choice.met,
+            "holds": self.holds,
             "confidence": self.confidence,
             "tuned_on": self.tuned_on,
             "tuned_on_same_rows": self.validation_split is None,
@@ -119,7 +124,8 @@ class Tuning:
     def _best(self) -> str:
         settings = nested(pinned_settings(self.chosen_job))
         if self.choice.point is not self.ar:
-            settings["decoding"] |= self.choice.point.thresholds  # even those that are today's defaults
+            rules = {role: getattr(self.jobs[0].config.decoding, role) for role in DEFAULT_RULES}
+            settings["decoding"] |= rules | self.choice.point.thresholds  # even those that are today's defaults
         groups = ["model", "decoding", "task", "unit", "normalizer", "replacements"]
         if len(self.jobs) == 1:
             groups.append("dataset")
@@ -136,6 +142,8 @@ class Tuning:
         if job.model.drafter:
             system += f", drafted by {job.model.drafter.source.name},"
         console.print(f"\nTuned {system} on {self.tuned_on}, {len(self.points)} settings, for {self.choice.target}.")
+        if (rules := rules_label(vars(job.config.decoding))) != rules_label({}):
+            console.print(f"Gate and verifier: {rules}.")
         if not self.choice.met:
             console.print("No setting meets that target; the nearest is shown.")
         console.print(self._table())

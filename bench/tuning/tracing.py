@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.config.choices import Fallback
+from bench.config.rules import with_default_rules
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Transcript
 from bench.runner.identity import run_name, signature_of, stored_config
@@ -43,15 +44,22 @@ class Traced:
     path: Path
     trace: Trace
     audio_keys: list[str]
+    other_versions: bool = False  # other code or libraries made it
 
 
-def trace_of(job: Job, sweep: Sweep) -> Traced:
-    """The job's trace, whatever its thresholds. Only rows that were never traced are decoded."""
-    config = job.config.with_decoding(
+def tracing_job(job: Job) -> Job:
+    """The pass that serves the job whatever its rules and thresholds, none of which is therefore in a trace's name."""
+    config = with_default_rules(job.config).with_decoding(
         ctc_threshold=GATE_SHUT, confidence_threshold=math.inf, fallback=Fallback.restart, verify_end=True
     )
     # Without a sample, the seed only splits the rows afterwards.
-    tracing = job.with_config(replace(config, repeats=1, seed=config.seed if config.max_eval_samples else 0))
+    return job.with_config(replace(config, repeats=1, seed=config.seed if config.max_eval_samples else 0))
+
+
+def trace_of(job: Job, sweep: Sweep) -> Traced:
+    """The job's trace. Only rows that were never traced are decoded."""
+    tracing = tracing_job(job)
+    config = tracing.config
     rows = sweep.rows(tracing)
     name = run_name(tracing, rows, signature_of(tracing, rows.selection.utterances))
     path = config.results_path / "traces" / f"{name}.json"
@@ -175,11 +183,11 @@ class _Continuation:
     confidence_threshold: float
 
 
-def add_continuations(traced: Traced, sweep: Sweep, least_entropy: float, confidences: Sequence[float]) -> None:
+def add_continuations(traced: Traced, sweep: Sweep, strictest_gate: float, confidences: Sequence[float]) -> None:
     """For `fallback=resume`: search on from each verified prefix that the grid needs and the trace lacks."""
     job = traced.job
     trace = traced.trace
-    wanted = _wanted_continuations(traced, least_entropy, confidences)
+    wanted = _wanted_continuations(traced, strictest_gate, confidences)
     if not wanted:
         return
     folder = job.config.results_path / DECODES / str(trace.decode) / CONTINUATIONS
@@ -192,9 +200,9 @@ def add_continuations(traced: Traced, sweep: Sweep, least_entropy: float, confid
     write_trace(traced.path, trace)
 
 
-def _wanted_continuations(traced: Traced, least_entropy: float, confidences: Sequence[float]) -> list[_Continuation]:
+def _wanted_continuations(traced: Traced, strictest_gate: float, confidences: Sequence[float]) -> list[_Continuation]:
     outcomes = Outcomes(traced.trace, traced.job.config.decoding, traced.job.scorer)
-    unsure = ~outcomes.gated(least_entropy)
+    unsure = ~outcomes.gated(strictest_gate)
     wanted: dict[tuple[int, int], _Continuation] = {}
     for confidence in confidences:
         counts = outcomes.kept(confidence)

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from bench.config.choices import EngineName, Fallback, Method
+from bench.config.rules import with_default_rules
 from bench.config.run import DecodingConfig, RunConfig
 from bench.config.tune import TuneConfig
 from bench.digest import digest
@@ -29,6 +31,7 @@ from bench.tuning.cost import CostModel
 from bench.tuning.grid import Grid, Mean, Point, Share, axes, plain_mean
 from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 from bench.tuning.result import HeldOut, Tuning
+from bench.tuning.stored_trace import stored_trace
 from bench.tuning.tracing import Traced, add_continuations, trace_of
 
 TELLING_WORDS = 5  # a shorter reference can recur by chance, even under the same id
@@ -87,6 +90,9 @@ def _plan(configs: list[RunConfig], tune: TuneConfig) -> TuningPlan:
             f"these data sets are scored by {joint_metric(metrics)}, which have no common mean: "
             "tune them apart, or choose one unit with unit=character"
         )
+    resumes = configs[0].decoding.fallback == Fallback.resume
+    if tune.trace and (len(plan.jobs) > 1 or tune.validation_split or resumes):
+        raise UserError("tune.trace is of one data set, and takes neither tune.validation_split nor fallback=resume")
     validation = []
     if split := tune.validation_split:
         validation = plan_jobs(
@@ -136,12 +142,15 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
     jobs = plan.jobs
     tune = plan.tune
     config = jobs[0].config
-    traced = [trace_of(job, sweep) for job in (*jobs, *plan.validation)]
+    if tune.trace:
+        traced = [stored_trace(jobs[0], sweep, Path(tune.trace).expanduser())]
+    else:
+        traced = [trace_of(job, sweep) for job in (*jobs, *plan.validation)]
     outcomes = [Outcomes(one.trace, one.job.config.decoding, one.job.scorer) for one in traced]
     ctc_thresholds, confidence_thresholds = axes(outcomes[len(jobs) :] or outcomes, tune)
     if config.decoding.fallback == Fallback.resume:
         for one in traced:
-            add_continuations(one, sweep, least_entropy=ctc_thresholds[0], confidences=confidence_thresholds)
+            add_continuations(one, sweep, strictest_gate=ctc_thresholds[0], confidences=confidence_thresholds)
     grid = _grid(plan, traced, outcomes)
     points = grid.points(ctc_thresholds, confidence_thresholds)
     ar = grid.ar_among(points)
@@ -153,10 +162,13 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
     if tune.confirm:
         confirmed = confirm(jobs, grid, ar, _to_confirm(points, ar, choice, tune.confirm), sweep)
     data = jobs[0].corpus.label if len(jobs) == 1 else f"{len(jobs)}-sets"
-    name = digest([[one.path.name for one in traced], asdict(config.decoding), asdict(tune), config.seed])
+    traces = [one.path.name for one in traced]
+    name = digest([traces, asdict(config.decoding), asdict(tune), config.seed])
+    basis = digest([traces, asdict(with_default_rules(config).decoding), tune.validation_split, config.seed])
     result = Tuning(
         folder=config.results_path / "tune" / f"{slug(jobs[0].model.source.name, data)}-{name}",
         jobs=jobs,
+        basis=basis,
         metric=metric,
         hardware=hardware(config.device),
         points=points,
@@ -201,6 +213,8 @@ def _notes(plan: TuningPlan, traced: list[Traced]) -> list[str]:
         notes.append("The grid's OIWERs are over the reference words that AR matched; a run's own can differ slightly.")
     if any(one.trace.contended for one in traced):
         notes.append("Other work slowed the trace, so the estimates of RTFx are too low: rerun=true traces again.")
+    if any(one.other_versions for one in traced):
+        notes.append("Other code or libraries made the trace, so only a confirming run shows that it still holds.")
     if plan.unavailable:
         notes.append(f"The choice was made without {counted(len(plan.unavailable), 'set')} of the suite.")
     return notes

@@ -6,7 +6,7 @@ from bench.evidence import Tokens
 from bench.records import SAMPLE_RATE, Row
 from bench.scoring.wer import Scorer
 from bench.store.traces import Trace, TracedClip
-from tools.held_out import share_of
+from tools.held_out import remembering, share_of
 
 SCORER = Scorer("2026-08-folded")
 
@@ -32,4 +32,4 @@ def simulated_trace(seed, rows, speakers=None, harm=1.0, gain=0.1, steepness=4):
 
 
 def simulated_share(*args, **keys):
-    return share_of(simulated_trace(*args, **keys), SCORER, drafter=True)
+    return remembering(share_of(simulated_trace(*args, **keys), SCORER, drafter=True))

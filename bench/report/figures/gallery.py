@@ -20,6 +20,7 @@ from bench.report.figures.grids import curve_charts, map_charts
 from bench.report.figures.history import history_charts
 from bench.report.figures.latency import load_charts, percentile_charts
 from bench.report.figures.leaderboard import leaderboard_charts
+from bench.report.figures.rules import rule_charts
 from bench.report.figures.series import scaling_charts
 from bench.report.figures.slices import slice_chart
 from bench.report.figures.thresholds import swept_charts
@@ -30,6 +31,7 @@ TRADEOFF = "wer-rtfx"
 LEADERBOARD = "leaderboard"
 HISTORY = "history"
 SLICES = "slices"
+RULES = "tune-rules"
 # Of one data set, or of the mean over several.
 OF_A_VIEW: dict[str, Callable[[View], Iterable[Chart]]] = {
     TRADEOFF: tradeoff_charts,
@@ -65,6 +67,7 @@ def charts(contents: Contents) -> list[Chart]:
     found += _slice_charts(contents)
     for tuning in contents.tunings:
         found += [chart for kind, make in OF_A_TUNING.items() for chart in _of_kind(kind, make(tuning))]
+    found += _of_kind(RULES, rule_charts(contents.tunings))
     current = contents.results.current
     found += [chart for kind, make_all in OF_RUNS.items() for chart in _of_kind(kind, make_all(current, {}))]
     found += _of_kind(HISTORY, history_charts(contents.histories))

@@ -40,13 +40,12 @@ def _chart(tuning: StoredTuning, kind: str, subject: str, draw: Callable, note: 
         chosen=[pair == tuning.chosen for pair in tuning.cells[THRESHOLDS].itertuples(index=False, name=None)],
         metric=tuning.metric,
     )
-    datasets = ", ".join(tuning.datasets) if len(tuning.datasets) < 3 else f"{len(tuning.datasets)} data sets"
     estimated = f"RTFx is estimated from a cost model. {tuning.metric}s are exact, and over all rows"
     if tuning.tuned_on_same_rows:
         estimated += ", including those that the thresholds were chosen on"
     return Chart(
         name=f"{kind}-{slug(tuning.name)}",
-        title=f"{tuning.metric} {subject}: {datasets}",
+        title=f"{tuning.metric} {subject}: {tuning.data_name}",
         signature=", ".join(phrase(key, value) for key, value in tuning.signature.items()),
         data=cells,
         draw=draw,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from transformers import AutoModel
 from bench.config.choices import EngineName, Method
 from bench.config.run import RunConfig
 from bench.decoding.batchwise import stored_batches
+from bench.decoding.ctc import Alphabet, piece_of
 from bench.decoding.transducer import GRAPH_CLIPS, Hypothesis, LabelLooping, label_groups
 from bench.engine.ops.protocol import Ops
 from bench.engine.packing import batches, longest_first
@@ -39,6 +41,12 @@ class ParakeetTransducer(Parakeet):
         self.tokenizer = source.tokenizer
         self.extractor = Extractor(source, device)
         self.groups = label_groups(self.tokenizer, source.config.vocab_size, source.config.blank_token_id).to(device)
+        self.alphabet = Alphabet(
+            source.config.vocab_size,
+            source.config.blank_token_id,
+            partial(piece_of, self.tokenizer),
+            merges_repeats=False,
+        )
         self.search: LabelLooping | None = None
 
     def load_model(self, dtype: torch.dtype) -> Any:
@@ -83,7 +91,7 @@ class ParakeetTransducer(Parakeet):
             assert self.search
             self.search.release()
             if ops.CAPTURABLE:
-                self.search.capture()
+                self.search.capture(config.decoding.needs_frames)
             return len(self._packed(waves, config, ops, Clock(self.device)))
 
         if self.search:
@@ -126,7 +134,10 @@ class ParakeetTransducer(Parakeet):
             counts += batch_counts.tolist()
         clock.enter("search")
         max_steps = self._max_steps(np.array([len(waves[clip]) for clip in order]))
-        found = self.search(torch.cat(frames), np.array(counts), max_steps, config.decoding.max_new_tokens)
+        decoding = config.decoding
+        found = self.search(
+            torch.cat(frames), np.array(counts), max_steps, decoding.max_new_tokens, decoding.needs_frames
+        )
         return [found[at] for at in np.argsort(order)]
 
     def _max_steps(self, samples: np.ndarray) -> np.ndarray:
@@ -143,7 +154,7 @@ class ParakeetTransducer(Parakeet):
 
     def _transcript(self, hypothesis: Hypothesis, config: RunConfig) -> Transcript:
         text = self.tokenizer.decode(hypothesis.labels, skip_special_tokens=True, group_tokens=False).strip()
-        transcript = Transcript(text, Route.ar, truncated=hypothesis.truncated)
+        transcript = Transcript(text, Route.ar, truncated=hypothesis.truncated, frames=hypothesis.frames(self.alphabet))
         if config.engine == EngineName.packed:
             # Nothing is known of the frames that a truncated search never reached, so it must not pass a gate.
             transcript.entropy = math.log(self.model.config.vocab_size) if hypothesis.truncated else hypothesis.entropy
