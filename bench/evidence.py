@@ -53,9 +53,9 @@ class Frames(_Packable):
         """Those of a clip's pieces, end to end."""
         offsets = np.cumsum([0, *(len(part.label) for part in parts)], dtype=np.int32)
         arrays = [key for key, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
-        values = vars(parts[0]) | {key: np.concatenate([getattr(part, key) for part in parts]) for key in arrays}
+        values: dict[str, Any] = {key: np.concatenate([getattr(part, key) for part in parts]) for key in arrays}
         values["word_starts"] += np.repeat(offsets[:-1], [len(part.word_starts) for part in parts])
-        return cls(**values)
+        return cls(**vars(parts[0]) | values)
 
 
 @dataclass(eq=False)

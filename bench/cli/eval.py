@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bench.cli.arguments import configure_libraries
 from bench.config.checks import check_values
@@ -119,7 +119,7 @@ def _config(args: argparse.Namespace) -> RunConfig:
     member = find_member(_label(dataset))
     dataset.language = args.language or (member.language if member else DatasetConfig.language)
     given = {flag: value for flag in DECODING_FLAGS if (value := getattr(args, flag)) is not None}
-    unset = dict.fromkeys(SPECULATIVE_DEFAULTS)
+    unset: dict[str, Any] = dict.fromkeys(SPECULATIVE_DEFAULTS)
     return RunConfig(
         model=ModelConfig(id=args.model_id, revision=args.revision),
         dataset=dataset,

@@ -73,7 +73,9 @@ def for_method(decoding: DecodingConfig, method: str) -> DecodingConfig:
     """Only the keys that the method reads, so that a sweep over the others runs it once."""
     used = KEYS_OF_METHOD.get(method, SEARCH_KEYS)  # an outside family's method has `model.options` for the rest
     defaults = DecodingConfig()
-    ignored = {key.name: {} if key.type == dict[str, Any] else None for key in fields(decoding) if key.name not in used}
+    ignored: dict[str, Any] = {
+        key.name: {} if key.type == dict[str, Any] else None for key in fields(decoding) if key.name not in used
+    }
     unset = {key: getattr(defaults, key) for key in used if getattr(decoding, key) is None}
     settings: dict[str, Any] = asdict(decoding) | ignored | unset | {"method": str(method)}
     return DecodingConfig(**settings)

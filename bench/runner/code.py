@@ -55,12 +55,12 @@ def decode_path(family: type) -> DecodePath:
 
 
 @functools.cache
-def source_digest(kind: type) -> str:
-    """Of the module of a user's class, and of the user's other modules that it imports."""
-    if _locate(kind.__module__).file is None:
-        raise UserError(f"{kind.__qualname__} must be defined in a file, so that a change to it is seen")
-    closure = _Closure(kind.__module__.partition(".")[0])
-    closure.add(kind.__module__)
+def source_digest(module: str) -> str:
+    """Of a user's module, and of the user's other modules that it imports."""
+    if _locate(module).file is None:
+        raise UserError(f"the module {module} must be a file, so that a change to it is seen")
+    closure = _Closure(module.partition(".")[0])
+    closure.add(module)
     modules = {key: value for key, value in closure.digests.items() if ":" not in key}
     return digest({key: value for key, value in modules.items() if key.partition(".")[0] not in OWN_PACKAGES}, length=8)
 

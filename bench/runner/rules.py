@@ -18,7 +18,7 @@ def with_resolved_rules(decoding: DecodingConfig) -> DecodingConfig:
         if name is None:  # the method has no use for it
             continue
         rule = load_rule(role, name, getattr(decoding, f"{role}_options"))
-        revision = None if name in BUILT_IN[role] else source_digest(type(rule))
+        revision = None if name in BUILT_IN[role] else source_digest(type(rule).__module__)
         if revision and getattr(decoding, f"{role}_revision") not in (None, revision):
             raise UserError(
                 f"the source of decoding.{role}={name} has changed since these settings were made, so their threshold "

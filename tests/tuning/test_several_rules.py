@@ -48,6 +48,7 @@ def mine(tmp_path, monkeypatch):
 
 def as_in_a_new_process():
     sys.modules.pop("my_rules", None)
+    code.source_digest.cache_clear()
     code._parsed.cache_clear()
     code._locate.cache_clear()
 
