@@ -87,7 +87,8 @@ def test_commands_compose_as_written_and_run_on_the_miniatures(page, draftbench,
     if "results_dir=reference" not in page.read_text():
         shutil.copytree("results", "reference")
     for arguments in filter(None, commands(page)):  # the demo has a test of its own
-        assert read_settings([one for one in arguments if re.match(r"[\w./]+=", one)], "-m" in arguments)
+        keys = [] if arguments[0] == "report" else [one for one in arguments if re.match(r"[\w./]+=", one)]
+        assert read_settings(keys, "-m" in arguments)
         if line := offline(arguments):
             result = draftbench(*line)
             assert result.status == 0, (line, result.err)

@@ -43,7 +43,7 @@ def named_baselines(
     named = grouped(_named(all_runs, text.strip(), labels), lambda result: result.scored_rows)
     baselines = {}
     for rows, peers in grouped(results, lambda result: result.scored_rows).items():
-        anchors = sorted(_standing(named.get(rows, [])), key=seniority)
+        anchors = sorted(_standing(named.get(rows, []), any_method="=" in text), key=seniority)
         for result in peers if anchors else ():
             baseline = anchors[0] if result in anchors else _nearest(result, anchors)
             if baseline is not result:
@@ -64,10 +64,10 @@ def _seniority(results: Sequence[Result]) -> Callable[[Result], tuple[bool, bool
     return lambda result: (result.outside, result.uses_draft, first_run[setting_of[result]], result.created)
 
 
-def _standing(named: list[Result]) -> list[Result]:
-    """Superseded runs serve only if no other was named, and so do runs that decode from a draft."""
+def _standing(named: list[Result], any_method: bool) -> list[Result]:
+    """Superseded runs serve only if no other was named. Unless `any_method`, so do runs that decode from a draft."""
     current = [result for result in named if result.current] or named
-    return [result for result in current if not result.uses_draft] or current
+    return [result for result in current if any_method or not result.uses_draft] or current
 
 
 def _nearest(result: Result, anchors: Sequence[Result]) -> Result:

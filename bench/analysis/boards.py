@@ -89,7 +89,7 @@ class Entry:
         """The mean's difference from that baseline's, with a p that is not corrected."""
         if self.baseline is None:
             return None
-        return self.mean_difference([result.test and result.test.difference for result in self.results])
+        return self.mean_difference([result.test.difference for result in self.results if result.test])
 
     def mean_difference(self, differences: Sequence[Difference | None]) -> Difference | None:
         """That of the mean, given that of each set. Its p takes the combined interval for a normal one."""

@@ -134,7 +134,7 @@ def speed_leads(scope: Scope) -> Iterator[SpeedLead]:
 
 
 def speculations(scope: Scope, tester: Tester) -> Iterator[Speculation]:
-    """For each model and hardware: the fastest setting that beats AR at no measurable cost, or else the fastest."""
+    """For each model and hardware: the setting that makes the best case for speculation."""
     for entries in grouped(scope.entries, lambda entry: (_weights(entry), entry.setting[HARDWARE])).values():
         methods = (Method.speculative, Method.lossless)
         tried = [entry for entry in entries if entry.setting[METHOD] in methods and entry.speed_up]
@@ -142,10 +142,17 @@ def speculations(scope: Scope, tester: Tester) -> Iterator[Speculation]:
             continue
         ar_runs = [entry for entry in entries if entry.setting[METHOD] == Method.ar and entry.results[0].timed]
         ar = max([*ar_runs, *map(_own_ar, tried)], key=lambda entry: entry.rtfx)
-        tried.sort(key=lambda entry: -entry.rtfx)
-        harmless = [entry for entry in tried if entry.rtfx > ar.rtfx and not _is_harm(_from_own_ar(entry))]
-        chosen = (harmless or tried)[0]
+        chosen = _best_case(tried, ar)
         yield Speculation(SpeedLead(chosen, ar), _difference(chosen, ar, tester), settings=len(tried))
+
+
+def _best_case(tried: Sequence[Entry], ar: Entry) -> Entry:
+    """The fastest that beats AR at no significant cost; or the most accurate that beats it at all; or the fastest."""
+    by_speed = sorted(tried, key=lambda entry: -entry.rtfx)
+    faster = [entry for entry in by_speed if entry.rtfx > ar.rtfx]
+    clearly = [entry for entry in faster if SpeedLead(entry, ar).clear] or faster
+    harmless = [entry for entry in clearly if not _is_harm(_from_own_ar(entry))]
+    return (harmless or sorted(clearly, key=lambda entry: entry.wer or 0) or by_speed)[0]
 
 
 def _titled_apart(found: Sequence[Scope]) -> list[Scope]:

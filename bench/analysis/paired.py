@@ -46,7 +46,7 @@ class Tester:
             changed = [test for test in family if test.better_rows or test.worse_rows]
             for test, p_adjusted in zip(changed, holm([test.p_adjusted for test in changed]), strict=True):
                 tests[test.result, test.baseline] = replace(test, p_adjusted=p_adjusted)
-        return [test for pair in listed if (test := tests[pair])]
+        return list(filter(None, (tests[pair] for pair in listed)))
 
     def _test(self, pair: tuple[Result, Result]) -> PairedTest | None:
         result, baseline = pair

@@ -45,7 +45,9 @@ def selected(results: Sequence[Result], options: ReportOptions) -> list[Result]:
     """The runs that the options choose. `UserError` if a name or a condition chooses none."""
     if unknown := [name for name in options.runs if all(result.name != name for result in results)]:
         raise UserError(f"there is no run named {some_of(unknown)}")
-    named = [result for result in results if result.name in options.runs or not options.runs]
+    named = list(results)
+    if options.runs:
+        named = [result for result in results if result.name in options.runs or (result.outside and options.manifests)]
     chosen = matching(named, options.only)
     if options.only and not chosen:
         raise UserError(_why_none(named, options.only))

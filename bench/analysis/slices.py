@@ -9,7 +9,16 @@ import numpy as np
 
 from bench.analysis.corrections import holm
 from bench.analysis.grouping import grouped
-from bench.analysis.partitions import DURATION, FEW_VALUES, SPEAKER, Partition, data_name, partition, telling_partitions
+from bench.analysis.partitions import (
+    DURATION,
+    FEW_VALUES,
+    NO_VALUE,
+    SPEAKER,
+    Partition,
+    data_name,
+    partition,
+    telling_partitions,
+)
 from bench.analysis.results import Result
 from bench.analysis.rows import counts_of, data_rows, read_rows
 from bench.data import columns
@@ -101,6 +110,9 @@ def _data_slices(peers: Sequence[Result], source: Result, by: Sequence[str], pro
     if by:
         found = dict.fromkeys(filter(None, (_column(asked, source) for asked in by)))
         partitions = {column: partition(rows, column) for column in found}
+        for column in [column for column, parts in partitions.items() if list(parts) == [NO_VALUE]]:
+            problems.append(f"the slices of {source.dataset} by {column}, as none of its rows has one")
+            del partitions[column]
     else:
         partitions = telling_partitions(rows, FEW_VALUES)
     if not partitions:

@@ -15,7 +15,7 @@ from bench.report.tables import baseline_notes, versus
 
 MOST_VALUES = 20  # of one column in a table; slices.csv has all
 LISTED_DEPARTURES = 5
-MOST_DEPARTURE_TABLES = 6
+MOST_TABLES = 6  # of utterances that differ, and of histories
 _CHANGES = {
     REVISION: "weights",
     DRAFTER_REVISION: "drafter",
@@ -32,8 +32,12 @@ def particular_tables(contents: Contents) -> Iterator[Table]:
         yield from slice_tables(contents.slices)
     if contents.options.baseline:
         most_changed = sorted(contents.pairs, key=lambda test: -(test.better_rows + test.worse_rows))
-        yield from departure_tables(most_changed[:MOST_DEPARTURE_TABLES])
-    yield from history_tables(contents.histories)
+        yield from departure_tables(most_changed[:MOST_TABLES])
+    longest = sorted(contents.histories, key=lambda history: -len(history.results))
+    tables = history_tables(longest[:MOST_TABLES])
+    if len(longest) > MOST_TABLES:
+        tables[-1].notes.append(f"These are {MOST_TABLES} of {len(longest):,} histories; --only chooses others.")
+    yield from tables
 
 
 def slice_tables(slices: Sequence[Slice]) -> list[Table]:
@@ -43,7 +47,7 @@ def slice_tables(slices: Sequence[Slice]) -> list[Table]:
 
 def history_tables(histories: Sequence[History]) -> list[Table]:
     """For each history, its last runs in order of date."""
-    tables = []
+    tables: list[Table] = []
     for together in grouped(histories, lambda history: history.results[0].dataset).values():
         labels = full_names([history.results[-1].setting.with_value(MODEL, "") for history in together], MOVING)
         tables += map(_history_table, together, labels)

@@ -129,7 +129,7 @@ class _Writer:
             f"{_outcome(outcome)}: {self._name(lead.entry)} runs at {lead.ratio:.2f} times the speed of "
             f"{self._name(lead.other)}{self._cost(outcome.difference)}.{_doubt(lead)}"
         )
-        if outcome.settings > 1 and lead.ratio > 1 and not outcome.costs_accuracy:
+        if outcome.settings > 1 and lead.clear and lead.ratio > 1 and not outcome.costs_accuracy:
             text += f" It was picked from {outcome.settings} settings on these rows, so confirm it on others."
         certain = lead.clear and outcome.difference is not None
         return self._statement(Topic.speculation, text, [lead.entry, lead.other], certain)

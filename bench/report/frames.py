@@ -119,7 +119,9 @@ class Report:
     def differences(self, run: str, baseline: str | None = None) -> pd.DataFrame:
         """The utterances whose text differs between two runs, by their names. By default, from the run's baseline."""
         result = self._named(run)
-        other = self._named(baseline) if baseline else result.test and result.test.baseline
+        other = result.test.baseline if result.test else None
+        if baseline:
+            other = self._named(baseline)
         if other is None:
             raise UserError(f"{run} has no baseline: name the run to set beside it")
         if other.scored_rows != result.scored_rows:

@@ -96,6 +96,12 @@ def test_holm_lies_between_no_correction_and_bonferronis(p_values):
     assert all(p <= adjusted <= min(1, len(p_values) * p) for p, adjusted in zip(p_values, holm(p_values), strict=True))
 
 
+def test_of_several_baselines_each_run_takes_the_one_most_like_itself(tmp_path):
+    for method, batch_size, wrong in (("ar", 1, 6), ("ar", 8, 12), ("speculative", 1, 18), ("speculative", 8, 24)):
+        store_run(tmp_path, method, wrong=wrong, config={"batch_size": batch_size})
+    assert baselines(tmp_path, baseline="batch_size=1") == [(2, 1), (3, 1), (4, 3)]
+
+
 def test_other_rows_or_scoring_are_never_tested(tmp_path):
     store_run(tmp_path, model="acme/a")
     store_run(tmp_path, model="acme/b", rows=make_rows(seed=1))

@@ -47,6 +47,13 @@ def test_speculation_must_beat_the_fastest_ar_run_and_not_only_its_own(tmp_path)
     assert "It lost: “Speculative 0.7/0.2, batch 1” runs at 0.50 times" in statements(tmp_path)["speculation"].text
 
 
+def test_a_setting_that_changes_nothing_does_not_hide_the_cheapest_real_gain(tmp_path):
+    store_run(tmp_path)
+    for gate, wrong, rtfx in ((0.1, 5, 101), (1, 35, 200), (3, 55, 400)):
+        store_run(tmp_path, "speculative", wrong=wrong, rtfx=rtfx, decoding={"ctc_threshold": gate})
+    assert statements(tmp_path)["speculation"].text.startswith("It is faster, but less accurate: “Speculative 1/0.2”")
+
+
 def test_speed_is_never_held_against_other_hardware_and_one_run_has_no_findings(tmp_path):
     store_run(tmp_path)
     assert statements(tmp_path) == {}
