@@ -148,14 +148,13 @@ def _dataset_tables(results: list[Result]) -> list[Table]:
         rows=[[label, *_run_cells(result)] for label, result in zip(labels, results, strict=True)],
         caption=f"{first.run.rows:,} rows, {first.run.words:,} {first.run.unit}s; {common(settings)}",
     )
-    main = without_empty_columns(main)
+    main = replace(without_empty_columns(main), notes=baseline_notes(results))
     notes = attributed([(label.text, _notes([result])) for label, result in zip(labels, results, strict=True)])
-    notes = baseline_notes(results) + notes
     extras = [_extra_cells(result) for result in results]
     columns = list(dict.fromkeys(column for cells in extras for column in cells))
     latency = list(latency_tables(title, results, labels))
     if not columns:
-        return [replace(main, notes=notes), *latency]
+        return [replace(main, notes=main.notes + notes), *latency]
     rows = [
         [label, *(cells.get(column, Cell()) for column in columns)]
         for label, cells in zip(labels, extras, strict=True)

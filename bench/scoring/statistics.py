@@ -49,8 +49,10 @@ def wer_interval(
     units = _units(errors, words, groups)
     if len(units) < 2:
         return _percent(0, ceiling)
+    # Rows that all have one rate show no spread, which leaves the noise of counting their errors.
+    error = math.sqrt(errors.sum()) / words.sum() if _uniform(units) else _standard_error(units, seed)
     # On a log scale, since error rates are positive and skewed.
-    factor = math.exp(min(_critical_t(_freedom(units)) * _standard_error(units, seed) / rate, 50))
+    factor = math.exp(min(_critical_t(_freedom(units)) * error / rate, 50))
     return _percent(rate / factor, min(rate * factor, ceiling))
 
 

@@ -74,3 +74,9 @@ def test_the_closed_form_agrees_with_the_bootstrap():
         )
         closed, resampled = (paired_difference(errors, others, words, groups, seed) for seed in (None, 0))
         assert closed.interval == pytest.approx(resampled.interval, abs=0.05)
+
+
+def test_a_few_rows_with_one_rate_do_not_make_it_certain():
+    low, high = wer_interval([1] * 4, [10] * 4)
+    assert low < 5
+    assert high > 20
