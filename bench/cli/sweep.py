@@ -33,7 +33,8 @@ DESCRIPTION = """Benchmark speech recognition: plain AR generation against self-
 EXAMPLES = """examples:
   draftbench -m model=granite-4.0-1b dataset=librispeech_clean decoding=ar,speculative
   draftbench model.id=openai/whisper-tiny dataset.path=my/manifest.jsonl
-  draftbench experiment=leaderboard model=granite-4.1-2b"""
+  draftbench experiment=leaderboard model=granite-4.1-2b
+  draftbench experiment=search model=granite-4.0-1b dataset=ami hydra/callbacks=mlflow"""
 REAL_THING = """
 That was granite-mini, a miniature that knows only four synthetic voices. For the real thing, on a GPU:
   draftbench -m model=granite-4.0-1b dataset=librispeech_clean decoding=ar,speculative"""
@@ -165,7 +166,7 @@ def _fetch(configs: list["RunConfig"]) -> int:
 
 def _presets() -> str:
     lines = ["presets:"]
-    for group in ("model", "dataset", "suite", "decoding", "task", "experiment"):
+    for group in ("model", "dataset", "suite", "decoding", "task", "scenario", "experiment"):
         names = ", ".join(sorted(path.stem for path in (CONFIGS / group).glob("*.yaml")))
         lines.append(
             textwrap.fill(

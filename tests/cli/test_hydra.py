@@ -193,9 +193,10 @@ def test_a_mistake_in_hydras_part_gets_one_line(draftbench, arguments, message):
 class TestOptuna:
     @pytest.fixture(autouse=True)
     def optuna(self):
-        return pytest.importorskip("optuna", reason="needs the optuna extra")
+        optuna = pytest.importorskip("optuna", reason="needs the optuna extra")
+        optuna.logging.disable_default_handler()  # it holds the standard error of the test that imported it
 
-    def test_it_searches_beams_and_thresholds_for_wer_and_rtfx(self, draftbench, job, optuna):
+    def test_it_searches_beams_and_thresholds_for_wer_and_rtfx(self, draftbench, job):
         data = "model=granite-mini", "dataset=demo_noisy", "max_eval_samples=1", "decoding.max_new_tokens=8"
         trials = "hydra.sweeper.n_trials=3", "hydra.sweeper.sampler.n_startup_trials=2"  # the third is modelled
         result = draftbench("experiment=search", *data, *trials, "allow_implausible=true", "hydra.sweep.dir=out")

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.cli.arguments import ConfigFiles
+from bench.cli.schema import known_keys
 from bench.cli.settings import read_request, read_settings
 from bench.config.checks import check_values
 from bench.config.overrides import changed, literal, nested, plain
@@ -92,6 +93,11 @@ def test_a_file_of_settings_gives_way_to_arguments(tmp_path, encoding):
     file.write_text("dataset: {path: a, name: b}\r\ndecoding:\r\n  method: speculative\r\n  num_beams: 2\r\n", encoding)
     (found,) = read_settings([str(file), "dataset=ami", "decoding.num_beams=3"])
     assert (found.dataset.name, found.decoding.method, found.decoding.num_beams) == ("ami", "speculative", 3)
+
+
+def test_the_reference_lists_every_key():
+    page = (CONFIGS.parent / "docs/configuration.md").read_text()
+    assert [key for key in known_keys() if f"`{key}`" not in page] == []
 
 
 def test_a_users_own_presets(tmp_path):
