@@ -20,6 +20,7 @@ from bench.config.run import RunConfig
 from bench.errors import UserError
 from bench.runner.jobs import Job, Unavailable, plan_sweep
 from bench.runner.progress import say
+from bench.runner.scenarios import check_rate_is_read
 from bench.runner.sweep import Outcome, Sweep, fail_unavailable, reason_of
 from bench.runner.workers import Workers
 from bench.store.runs import read_run
@@ -35,6 +36,7 @@ def run_request(
 
     Without `under_hydra`, a grid in this process is run with no call of `hydra.main`.
     """
+    check_rate_is_read(request.jobs)
     if not (request.launches or request.searches):
         return _run_grid(request, arguments, workers, under_hydra)
     if workers.count > 1:

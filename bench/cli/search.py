@@ -34,6 +34,8 @@ def objective_of(named: list[str] | None, sweeper: DictConfig) -> list[str]:
 def objective_values(run: Run, figures: list[str]) -> float | tuple[float, ...]:
     """A number for one figure and a tuple for several, as sweepers take them."""
     record = dict(flattened(asdict(run)))
+    if not run.offline:
+        del record["rtfx"]  # a system that waits for work has no throughput
     if absent := [figure for figure in figures if record.get(figure) is None]:
         raise UserError(f"objective names {absent[0]}, which this run does not measure")
     values = tuple(float(record[figure]) for figure in figures)

@@ -6,6 +6,8 @@ DESCRIPTION = """Find the WER and route shares of every pair of thresholds from 
 
   tune.max_wer_rise=2           the fastest setting within 2% of AR's WER (the default), or
   tune.min_rtfx=3000            the most accurate one above this RTFx
+  scenario=single or server     makes speed a p95 of latency: the lowest within tune.max_wer_rise, or
+  tune.max_p95_s=1.5            the most accurate setting under this one
   tune.confidence=0.9           how sure it must be that the WER holds on new data; 0 for no margin
   tune.validation_split=NAME    choose on that split; by default on a seeded half of the rows
   tune.ctc_thresholds=[A,B]     the grid; by default drawn from the data

@@ -92,7 +92,9 @@ def check_tune(tune: TuneConfig) -> None:
             raise UserError(f"tune.{key}s holds {wrong[0]}, which is not from {least} to {most}")
     if tune.confidence != 0 and not 0.5 < tune.confidence < 1:
         raise UserError(f"tune.confidence={tune.confidence:g} must be above 0.5 and below 1, or 0 for no margin")
-    if tune.max_wer_rise is not None and tune.min_rtfx is not None:
-        raise UserError("give one target: tune.max_wer_rise or tune.min_rtfx")
+    if sum(target is not None for target in (tune.max_wer_rise, tune.min_rtfx, tune.max_p95_s)) > 1:
+        raise UserError("give one target: tune.max_wer_rise, tune.min_rtfx or tune.max_p95_s")
+    if tune.max_p95_s is not None and not 0 < tune.max_p95_s < math.inf:
+        raise UserError(f"tune.max_p95_s={tune.max_p95_s:g} must be a number of seconds above 0")
     if not (math.isfinite(tune.max_wer_rise or 0) and (tune.min_rtfx or 0) >= 0 and tune.confirm >= 0):
         raise UserError("tune.max_wer_rise must be a number, and tune.min_rtfx and tune.confirm not negative")

@@ -83,10 +83,6 @@ def plan_sweep(configs: Iterable[RunConfig]) -> Plan:
 
     Any mistake raises `UserError`, except that a suite goes on without a set as long as it has another.
     """
-    configs = list(configs)
-    scenarios = [config.scenario for config in configs]
-    if any(scenario.rate for scenario in scenarios) and all(scenario.name != Scenario.server for scenario in scenarios):
-        raise UserError("scenario.rate needs scenario=server")
     planner = _Planner()
     models = [planner.model(config) for config in configs]
     positions: dict[str, int] = {}

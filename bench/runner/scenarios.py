@@ -1,6 +1,6 @@
 """When each clip of a run arrives, and what a scenario asks of the other settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,13 @@ from bench.errors import UserError
 
 # Reading audio between two windows would empty the queue, so a server run holds all of its own: 2.3 GB of it.
 MOST_SERVER_HOURS = 10
+
+
+def check_rate_is_read(configs: Sequence[RunConfig]) -> None:
+    """Refuse a rate that no job of a sweep would go by."""
+    scenarios = [config.scenario for config in configs]
+    if any(scenario.rate for scenario in scenarios) and all(scenario.name != Scenario.server for scenario in scenarios):
+        raise UserError("scenario.rate needs scenario=server")
 
 
 def with_scenario_resolved(config: RunConfig) -> RunConfig:

@@ -1,7 +1,7 @@
 """The choice of one point of a grid, on the tuning data alone."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress, takewhile
 
@@ -28,12 +28,8 @@ def choose(points: list[Point], ar: Point, tune: TuneConfig, data_needed: DataNe
     """The best point for the target. It is `ar` itself if no faster one can be shown to hold."""
     if tune.min_rtfx is not None:
         fast = [point for point in points if point.rtfx_tuning >= tune.min_rtfx]
-        return Choice(
-            point=min(fast, key=_accuracy) if fast else min(points, key=_speed),
-            target=f"the most accurate setting above an estimated RTFx of {tune.min_rtfx:g}",
-            met=bool(fast),
-        )
-    target = f"the fastest setting within {tune.wer_rise:g}% of AR's {metric}"
+        return most_accurate(fast, points, f"the most accurate setting above an estimated RTFx of {tune.min_rtfx:g}")
+    target = f"{ar.fastest} within {tune.wer_rise:g}% of AR's {metric}"
     if tune.confidence:
         target += f", at {100 * tune.confidence:g}% confidence"
     accurate = [point for point in points if tune.allows(point.wer_tuning, ar.wer_tuning)]
@@ -43,7 +39,7 @@ def choose(points: list[Point], ar: Point, tune: TuneConfig, data_needed: DataNe
         return Choice(point=min(accurate, key=_speed), target=target, met=True)
 
     ar_meets = tune.wer_rise >= 0
-    candidates = [point for point in front(accurate) if point.rtfx_tuning > ar.rtfx_tuning or not ar_meets]
+    candidates = [point for point in front(accurate) if point.speed > ar.speed or not ar_meets]
     steps = _in_test_order([(point, data_needed(point, tune)) for point in candidates])
     held = [point for point, _ in takewhile(lambda step: step[1] <= 1, steps)]
     if held:
@@ -57,6 +53,11 @@ def choose(points: list[Point], ar: Point, tune: TuneConfig, data_needed: DataNe
     return choice
 
 
+def most_accurate(fast: Sequence[Point], points: Sequence[Point], target: str) -> Choice:
+    """Of those that are fast enough. If there are none, the fastest of all."""
+    return Choice(point=min(fast, key=_accuracy) if fast else min(points, key=_speed), target=target, met=bool(fast))
+
+
 def _in_test_order(fastest_first: list[tuple[Point, float]]) -> list[tuple[Point, float]]:
     """From the point that needs the least data to the fastest.
 
@@ -68,14 +69,14 @@ def _in_test_order(fastest_first: list[tuple[Point, float]]) -> list[tuple[Point
 
 def front(points: list[Point]) -> list[Point]:
     """Those that no other beats in both speed and accuracy on the tuning data, fastest first."""
-    distinct = {(point.wer_tuning, point.rtfx_tuning): point for point in sorted(points, key=_speed, reverse=True)}
+    distinct = {(point.wer_tuning, point.speed): point for point in sorted(points, key=_speed, reverse=True)}
     wers, speeds = zip(*distinct, strict=True)
     return sorted(compress(distinct.values(), pareto_front(wers, speeds)), key=_speed)
 
 
 # Among equals, the strictest thresholds are the safest on other data.
 def _speed(point: Point) -> tuple[float, ...]:
-    return -point.rtfx_tuning, point.wer_tuning, point.ctc_threshold, -point.confidence_threshold
+    return -point.speed, point.wer_tuning, point.ctc_threshold, -point.confidence_threshold
 
 
 def _accuracy(point: Point) -> tuple[float, ...]:

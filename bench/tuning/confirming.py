@@ -28,6 +28,11 @@ class Confirmation:
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def extend(self, other: "Confirmation") -> None:
+        """Add further runs."""
+        self.runs += other.runs
+        self.notes += other.notes
+
 
 def ar_job(job: Job) -> Job:
     """The same job with plain AR, which has no drafter."""
@@ -36,11 +41,11 @@ def ar_job(job: Job) -> Job:
 
 
 def confirm(jobs: list[Job], grid: Grid, ar: Point, points: list[Point], sweep: Sweep) -> Confirmation:
-    """Really run AR and these points, and fill in what was measured. Raises `Contradiction`."""
-    runs: list[list[Run]] = [[] for _ in (ar, *points)]
+    """Really run these points, which may include `ar`, and fill in what was measured. Raises `Contradiction`."""
+    runs: list[list[Run]] = [[] for _ in points]
     notes = []
     for job, share in zip(jobs, grid.held_out, strict=True):
-        for point, of_point in zip((ar, *points), runs, strict=True):
+        for point, of_point in zip(points, runs, strict=True):
             real = ar_job(job) if point is ar else job.with_config(job.config.with_decoding(**point.thresholds))
             run = sweep.run(real, f"confirming {describe(real)}")
             of_point.append(run)
@@ -56,8 +61,8 @@ def confirm(jobs: list[Job], grid: Grid, ar: Point, points: list[Point], sweep: 
                         "If the decoding code was changed, rerun=true traces again"
                     )
                 notes.append(f"The {message} Below float32, a near-tie can fall either way.")
-    for point, of_point in zip((ar, *points), runs, strict=True):
-        point.rtfx_measured = round(sum(run.audio_s for run in of_point) / sum(run.time_s for run in of_point), 2)
+    for point, of_point in zip(points, runs, strict=True):
+        point.measure_speed(of_point)
         point.wer_measured = grid.mean([run.wer for run in of_point])
     return Confirmation(runs=[run for of_point in runs for run in of_point], notes=notes)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, product
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from bench.analysis.settings import Kind
 from bench.config.run import DEFAULT_GATE, DEFAULT_VERIFIER
 from bench.config.tune import TuneConfig
 from bench.errors import UserError
-from bench.records import ROUTES, Route, Row
+from bench.records import ROUTES, Route, Row, Run
+from bench.report.cells import rate
 from bench.scoring.wer import error_rate
 from bench.tuning.cost import CostModel
 from bench.tuning.margin import Sample, data_needed, typical_change
@@ -34,6 +36,9 @@ Mean = Callable[[list[float]], float]  # of the sets' WERs
 class Point:
     """A line of grid.csv."""
 
+    fastest: ClassVar[str] = "the fastest setting"
+    speed_titles: ClassVar[tuple[str, str]] = ("RTFx est.", "Measured")
+
     ctc_threshold: float
     confidence_threshold: float
     wer: float
@@ -46,6 +51,20 @@ class Point:
     verify: float
     fallback: float
     rtfx_tuning: float  # estimated on the tuning data, for the choice
+
+    @property
+    def speed(self) -> float:
+        """What the choice goes by; higher is faster."""
+        return self.rtfx_tuning
+
+    @property
+    def speed_texts(self) -> tuple[str, str]:
+        """The cells under `speed_titles`."""
+        return rate(self.rtfx_estimated), rate(self.rtfx_measured) if self.rtfx_measured else "-"
+
+    def measure_speed(self, runs: Sequence[Run]) -> None:
+        """Take in its real runs, one for each data set."""
+        self.rtfx_measured = round(sum(run.audio_s for run in runs) / sum(run.time_s for run in runs), 2)
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -199,6 +218,11 @@ class Grid:
     tuning: list[Share]
     held_out: list[Share]
     mean: Mean
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of its estimates must know."""
+        return []
 
     @classmethod
     def halved(cls, shares: list[Share], mean: Mean, seed: int) -> "Grid":

@@ -17,7 +17,6 @@ from bench.analysis.rescoring import rules_name
 from bench.config.overrides import nested
 from bench.config.rules import DEFAULT_RULES, rule_label, rules_label
 from bench.records import Run
-from bench.report.cells import rate
 from bench.runner.identity import pinned_settings, stored_config
 from bench.runner.jobs import Job
 from bench.scoring.statistics import Difference
@@ -80,7 +79,7 @@ class Tuning:
         """Store grid.csv, best.yaml and, last, tune.json."""
         grid = io.StringIO()
         writer = csv.writer(grid, lineterminator="\n")
-        writer.writerow(key.name for key in fields(Point))
+        writer.writerow(key.name for key in fields(self.ar))
         writer.writerows(map(astuple, self.points))
         write_atomically(self.folder / GRID, grid.getvalue())
         write_atomically(self.folder / BEST, self._best())
@@ -103,6 +102,7 @@ class Tuning:
             "notes": self.notes,
             "decoding": stored_config(self.chosen_job.config)["decoding"],
             **{role: rule_label(vars(job.config.decoding), role) for role in DEFAULT_RULES},
+            "scenario": asdict(job.config.scenario),
             "basis": self.basis,
             "target": self.choice.target,
             "target_met": self.choice.met,
@@ -126,7 +126,7 @@ class Tuning:
         if self.choice.point is not self.ar:
             rules = {role: getattr(self.jobs[0].config.decoding, role) for role in DEFAULT_RULES}
             settings["decoding"] |= rules | self.choice.point.thresholds  # even those that are today's defaults
-        groups = ["model", "decoding", "task", "unit", "normalizer", "replacements"]
+        groups = ["model", "decoding", "task", "scenario", "unit", "normalizer", "replacements"]
         if len(self.jobs) == 1:
             groups.append("dataset")
         best = {group: keys for group, keys in settings.items() if group in groups}
@@ -144,6 +144,9 @@ class Tuning:
         console.print(f"\nTuned {system} on {self.tuned_on}, {len(self.points)} settings, for {self.choice.target}.")
         if (rules := rules_label(vars(job.config.decoding))) != rules_label({}):
             console.print(f"Gate and verifier: {rules}.")
+        if not job.config.offline:
+            rate = job.config.scenario.rate
+            console.print(f"Requests arrive at {rate:g} a second." if rate else "Requests arrive one at a time.")
         if not self.choice.met:
             console.print("No setting meets that target; the nearest is shown.")
         console.print(self._table())
@@ -180,11 +183,11 @@ class Tuning:
 
     def _table(self) -> Table:
         table = Table("Setting", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-        for title in (self.metric, "Tuning", "Held out", "RTFx est.", "Measured", "Routes"):
+        for title in (self.metric, "Tuning", "Held out", *self.ar.speed_titles, "Routes"):
             table.add_column(title, justify="right")
         chosen = self.choice.point
         unsafe = self.choice.without_margin
-        confirmed = [point for point in self.points if point.rtfx_measured]
+        confirmed = [point for point in self.points if point.wer_measured is not None]
         shown = {id(point): point for point in (self.ar, chosen, unsafe, *confirmed) if point}
         remarks = {id(unsafe): " (no margin)", id(chosen): " (chosen)"}
         for key, point in shown.items():
@@ -193,8 +196,7 @@ class Tuning:
                 f"{point.wer:.2f}",
                 f"{point.wer_tuning:.2f}",
                 f"{point.wer_held_out:.2f}",
-                rate(point.rtfx_estimated),
-                rate(point.rtfx_measured) if point.rtfx_measured else "-",
+                *point.speed_texts,
                 f"{point.gate:.0f}/{point.verify:.0f}/{point.fallback:.0f}",
             )
         return table

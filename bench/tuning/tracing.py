@@ -14,6 +14,7 @@ import numpy as np
 
 from bench.config.choices import Fallback
 from bench.config.rules import with_default_rules
+from bench.config.run import ScenarioConfig
 from bench.errors import UserError
 from bench.records import SAMPLE_RATE, Transcript
 from bench.runner.identity import run_name, signature_of, stored_config
@@ -48,12 +49,13 @@ class Traced:
 
 
 def tracing_job(job: Job) -> Job:
-    """The pass that serves the job whatever its rules and thresholds, none of which is therefore in a trace's name."""
+    """The pass that serves the job whatever its rules, thresholds and scenario, so none is in a trace's name."""
     config = with_default_rules(job.config).with_decoding(
         ctc_threshold=GATE_SHUT, confidence_threshold=math.inf, fallback=Fallback.restart, verify_end=True
     )
     # Without a sample, the seed only splits the rows afterwards.
-    return job.with_config(replace(config, repeats=1, seed=config.seed if config.max_eval_samples else 0))
+    seed = config.seed if config.max_eval_samples else 0
+    return job.with_config(replace(config, repeats=1, seed=seed, scenario=ScenarioConfig()))
 
 
 def trace_of(job: Job, sweep: Sweep) -> Traced:

@@ -20,6 +20,7 @@ from bench.runner.jobs import Job, Unavailable, plan_jobs, plan_sweep
 from bench.runner.plausibility import Implausible
 from bench.runner.progress import say
 from bench.runner.record import model_notes
+from bench.runner.scenarios import check_rate_is_read, with_scenario_resolved
 from bench.runner.sweep import Sweep
 from bench.scoring.statistics import paired_difference, wer_interval
 from bench.scoring.suites import load_suite, suite_names
@@ -29,6 +30,7 @@ from bench.tuning.choice import Choice, choose, front
 from bench.tuning.confirming import Confirmation, Contradiction, confirm
 from bench.tuning.cost import CostModel
 from bench.tuning.grid import Grid, Mean, Point, Share, axes, plain_mean
+from bench.tuning.latency import LatencyGrid, choose_under_p95
 from bench.tuning.outcomes import GATE_SHUT, REJECT_ALL, Outcomes
 from bench.tuning.result import HeldOut, Tuning
 from bench.tuning.stored_trace import stored_trace
@@ -51,7 +53,12 @@ def plan_tunings(configs: Sequence[RunConfig], tune: TuneConfig) -> list[TuningP
     """One for each group of configs that differ only in their data sets and thresholds. Mistakes raise `UserError`."""
     grouped = defaultdict(list)
     tunes = {}
-    for config in configs:
+    check_rate_is_read(configs)
+    for config in map(with_scenario_resolved, configs):
+        if tune.max_p95_s is not None and config.offline:
+            raise UserError("tune.max_p95_s is a latency, so it needs scenario=single or scenario=server")
+        if tune.min_rtfx is not None and not config.offline:
+            raise UserError(f"scenario={config.scenario.name} measures no RTFx: its target of speed is tune.max_p95_s")
         if config.model.url:
             raise UserError("a served model has no thresholds to tune: its server decides how it decodes")
         if config.decoding.method not in (Method.auto, Method.speculative):
@@ -152,18 +159,22 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
         for one in traced:
             add_continuations(one, sweep, strictest_gate=ctc_thresholds[0], confidences=confidence_thresholds)
     grid = _grid(plan, traced, outcomes)
+    if not config.offline:
+        grid = LatencyGrid.of(grid, traced, sweep)
     points = grid.points(ctc_thresholds, confidence_thresholds)
     ar = grid.ar_among(points)
     metric = joint_metric(job.scorer.metric for job in jobs)
-    choice = choose(points, ar, tune, grid.data_needed, metric)
+    run_points = partial(confirm, jobs, grid, ar, sweep=sweep)
+    if tune.max_p95_s is not None:
+        choice, confirmed = choose_under_p95(points, ar, tune.max_p95_s, tune.confirm, run_points)
+    else:
+        choice = choose(points, ar, tune, grid.data_needed, metric)
+        confirmed = run_points([ar, *_to_confirm(points, ar, choice, tune.confirm)]) if tune.confirm else Confirmation()
     chosen = choice.point
 
-    confirmed = Confirmation()
-    if tune.confirm:
-        confirmed = confirm(jobs, grid, ar, _to_confirm(points, ar, choice, tune.confirm), sweep)
     data = jobs[0].corpus.label if len(jobs) == 1 else f"{len(jobs)}-sets"
     traces = [one.path.name for one in traced]
-    name = digest([traces, asdict(config.decoding), asdict(tune), config.seed])
+    name = digest([traces, asdict(config.decoding), asdict(config.scenario), asdict(tune), config.seed])
     basis = digest([traces, asdict(with_default_rules(config).decoding), tune.validation_split, config.seed])
     result = Tuning(
         folder=config.results_path / "tune" / f"{slug(jobs[0].model.source.name, data)}-{name}",
@@ -174,13 +185,13 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
         points=points,
         ar=ar,
         choice=choice,
-        confidence=tune.confidence if tune.min_rtfx is None else 0,
+        confidence=0 if tune.aims_at_speed else tune.confidence,
         holds=tune.allows(chosen.wer_held_out, ar.wer_held_out),
         validation_split=tune.validation_split or None,
         held_out=[_held_out(share, chosen, config.seed) for share in grid.held_out],
         runs=confirmed.runs,
         failed_rows=sum(bool(row.failure) for one in traced for row in one.trace.rows),
-        notes=[*model_notes(jobs[0]), *_notes(plan, traced), *confirmed.notes],
+        notes=[*model_notes(jobs[0]), *_notes(plan, traced), *grid.notes, *confirmed.notes],
     )
     result.write()
     return result
