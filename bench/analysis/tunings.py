@@ -66,8 +66,8 @@ def note_tuned_runs(results: Sequence[Result], tunings: Sequence[StoredTuning]) 
     names = {name for tuning in tunings if tuning.tuned_on_same_rows for name in tuning.runs}
     for result in results:
         if result.name in names and result.setting[GATE] is not None:
-            note = f"A tuning chose these thresholds on half of these rows; it has the held-out {result.run.metric}."
-            result.run.notes.append(note)
+            tuned = "These thresholds were tuned on half of these rows"
+            result.run.notes.append(f"{tuned}, so this {result.run.metric} is not held out, and may be too low.")
 
 
 def _read_tuning(folder: Path) -> StoredTuning:

@@ -1,16 +1,10 @@
-"""What lies behind a run's WER: its worst utterances, its confusions, and where it differs from AR."""
+"""Word diffs of texts, and the utterances on which two runs differ."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pyarrow as pa
-
-from bench.analysis.grouping import evenly
 from bench.analysis.rescoring import aligner
 from bench.analysis.results import Result
-from bench.analysis.rows import counts_of, read_rows
+from bench.analysis.rows import read_rows
 from bench.records import Row
 from bench.scoring.alignment import Operation, Step
 from bench.scoring.lattices import plain_reference
@@ -18,12 +12,12 @@ from bench.scoring.manifest_scores import step_text
 from bench.scoring.sessions import scored_pairs
 from bench.scoring.wer import Scorer, Unit
 
-LISTED = 15
 LONGEST_WORDS = 300  # a longer text is aligned only this far, since alignment takes quadratic time
 LONGEST_CHARACTERS = 1000  # the same where characters are counted
 _CONTEXT_WORDS = 3
 _CONTEXT_CHARACTERS = 10
 _LONGEST_DIFF = 300
+_UNMATCHED_STEPS = 15  # shown of cut texts that have no word in common
 
 
 @dataclass(frozen=True)
@@ -51,36 +45,6 @@ class Change:
     candidate_errors: int
 
 
-@dataclass(frozen=True)
-class Mistake:
-    """An utterance with errors, aligned with its reference."""
-
-    row: Row
-    diff: Diff
-
-
-@dataclass(frozen=True)
-class Departure:
-    """An utterance whose text is not AR's."""
-
-    row: Row
-    ar_errors: int | None
-    diff: Diff
-
-
-@dataclass(frozen=True)
-class Details:
-    """What the page lists for one run."""
-
-    worst: list[Mistake]
-    confusions: list[tuple[Step, int]]
-    wrong_rows: int
-    aligned_rows: int  # how many of those the confusions come from
-    departures: list[Departure]
-    departed: Counter[str]  # by route, of all rows
-    own_rules: bool = True  # the texts are normalized as they were for the run's counts
-
-
 def word_diff(scorer: Scorer, before: str, after: str, compounds: bool = False) -> Diff:
     """With `compounds`, a word that is only split or joined counts as changed."""
     by_characters = scorer.unit == Unit.character
@@ -90,7 +54,9 @@ def word_diff(scorer: Scorer, before: str, after: str, compounds: bool = False) 
     steps = scorer.align(old, new)
     space = "" if by_characters else " "
     if cut:  # what follows the last match comes of cutting
-        steps = steps[: max((at + 1 for at, step in enumerate(steps) if step[0] == Operation.equal), default=LISTED)]
+        steps = steps[
+            : max((at + 1 for at, step in enumerate(steps) if step[0] == Operation.equal), default=_UNMATCHED_STEPS)
+        ]
     joined: list[Step] = []
     for step in steps:
         if compounds and step[0] == Operation.equal and step[1] != step[2]:
@@ -153,46 +119,3 @@ def _beginning(text: str, by_characters: bool) -> str:
         return plain[:LONGEST_CHARACTERS] if len(plain) > LONGEST_CHARACTERS else text
     words = plain.split()
     return " ".join(words[:LONGEST_WORDS]) if len(words) > LONGEST_WORDS else text
-
-
-def details(result: Result, budget_words: int) -> Details:
-    """Confusions are counted on as many wrong rows as have about `budget_words` words."""
-    scorer = aligner(result.scorer)
-    table = read_rows(result)
-    in_session = table["parent_id"].is_valid().to_numpy()
-    rows = _rows(table, np.flatnonzero((counts_of(table, "errors") > 0) | in_session))
-    wrong = [(rows[at], said, heard) for at, said, heard in scored_pairs(rows) if rows[at].errors]
-    worst = sorted(wrong, key=lambda pair: -(pair[0].errors or 0))[:LISTED]
-    words = sum(min(row.ref_words or 1, LONGEST_WORDS) for row, _, _ in wrong)
-    sample = evenly(wrong, max(1, len(wrong) * budget_words // max(words, 1)))
-    steps = (step for _, said, heard in sample for step in word_diff(scorer, said, heard).steps)
-    differing, departed = _departures(result, table, scorer)
-    return Details(
-        worst=[Mistake(row, word_diff(scorer, said, heard)) for row, said, heard in worst],
-        confusions=Counter(step for step in steps if step[0] != Operation.equal).most_common(LISTED),
-        wrong_rows=len(wrong),
-        aligned_rows=len(sample),
-        departures=differing,
-        departed=departed,
-        own_rules=scorer is result.scorer,
-    )
-
-
-def _departures(result: Result, table: pa.Table, scorer: Scorer) -> tuple[list[Departure], Counter[str]]:
-    if not (result.baseline and result.difference):
-        return [], Counter()
-    theirs = read_rows(result.baseline, ("pred_text", "errors"))
-    differing = np.flatnonzero(table["pred_text"].to_numpy() != theirs["pred_text"].to_numpy())
-    change = np.abs(counts_of(table, "errors") - counts_of(theirs, "errors"))[differing]
-    listed = differing[np.argsort(-change, kind="stable")[:LISTED]]
-    departures = [
-        Departure(
-            row=row, ar_errors=ar["errors"], diff=word_diff(scorer, ar["pred_text"], row.pred_text, compounds=True)
-        )
-        for row, ar in zip(_rows(table, listed), theirs.take(listed).to_pylist(), strict=True)
-    ]
-    return departures, Counter(table["route"].take(differing).to_pylist())
-
-
-def _rows(table: pa.Table, positions: Sequence[int] | np.ndarray) -> list[Row]:
-    return [Row(**stored) for stored in table.take(positions).to_pylist()]

@@ -8,11 +8,10 @@ from pathlib import Path
 from filelock import FileLock
 from rich.console import Console
 
-from bench.analysis import utterances
 from bench.analysis.boards import Board
 from bench.analysis.outside import outside_paths
 from bench.analysis.paired import Memo
-from bench.analysis.results import Result, Results
+from bench.analysis.results import Result
 from bench.analysis.selection import ReportOptions
 from bench.digest import digest
 from bench.errors import UserError
@@ -26,14 +25,12 @@ from bench.report.figures.files import chart_files, save_charts
 from bench.report.findings import findings_markdown
 from bench.report.folder import PAGE, claim_folder, earlier_tests
 from bench.report.latex_tables import systems_table
-from bench.report.page import page
+from bench.report.page.document import page
 from bench.report.published import verdict_tables
 from bench.report.terminal import print_contents
 from bench.store.files import write_atomically
 from bench.text import natural_order
 
-DETAILED_RUNS = 20  # the page lists the utterances of this many: the runs named, then the newest
-_CONFUSION_WORDS = 200_000  # aligned for the whole page
 _TABLE_FILES = ("results.csv", "systems.csv", "pairs.csv", "slices.csv", "results.md", "results.tex")
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -84,8 +81,7 @@ def _write(results_dir: Path, contents: Contents, tests: Memo, names: Sequence[s
     board_tables = [table for board in contents.boards for table in (tables.board_table(board), *verdict_tables(board))]
     run_tables = tables.run_tables(results.current)
     _write_tables(folder, contents, board_tables, run_tables)
-    details = _details(results, contents.shown(names))
-    write_atomically(folder / PAGE, page(folder, results, board_tables, run_tables, saved, details))
+    write_atomically(folder / PAGE, page(folder, contents, charts, _TABLE_FILES))
     return folder, saved
 
 
@@ -108,18 +104,6 @@ def _write_tables(folder: Path, contents: Contents, board_tables: list[Table], r
     )
     for name, text in zip(_TABLE_FILES, texts, strict=True):
         write_atomically(folder / name, text)
-
-
-def _details(results: Results, shown: list[Result]) -> dict[Result, utterances.Details]:
-    chosen = list(dict.fromkeys(reversed(results.current + shown)))[:DETAILED_RUNS]
-    budget_words = _CONFUSION_WORDS // max(4, len(chosen))
-    found = {}
-    for result in chosen:
-        try:
-            found[result] = utterances.details(result, budget_words)
-        except UserError as error:
-            results.problems.append(str(error))
-    return found
 
 
 def _latex(boards: Sequence[Board]) -> str:

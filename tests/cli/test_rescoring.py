@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 
 from bench.analysis.boards import boards
+from bench.analysis.listing import Budget, list_utterances
 from bench.analysis.results import read_result, read_results
-from bench.analysis.utterances import details
 from bench.records import Row
 from bench.report import frames, tables
 from bench.report.contents import read_contents
 from bench.report.figures import gallery
-from bench.report.page import page
 from bench.scoring.wer import Scorer
+from tests.report.pages import build_page, shown_text
 from tests.report.stored_runs import make_rows, store_run
 
 AUGUST = Scorer("2026-08")
@@ -97,7 +97,8 @@ def test_hindi_with_alternatives_is_labelled_oiwer(tmp_path, compare, draftbench
     _, (pair,) = compare()
     assert (pair["wer"]["metric"], pair["wer"]["baseline"], pair["wer"]["candidate"]) == ("OIWER", 0, 9.09)
     assert "OIWER" in draftbench("score", "new").out
-    assert details(read_result(folder), budget_words=100).confusions[0][0][2] == "पैसे"
+    (listed,) = list_utterances([read_result(folder)], Budget(rows=5, words=100)).runs.values()
+    assert listed.confusions[0][0][2] == "पैसे"
 
 
 @pytest.mark.parametrize(("answer", "wder", "status"), [("[Speaker 1]: a", 21.0, 0), ("[Speaker 2]: a", 90.0, 1)])
@@ -151,12 +152,10 @@ def test_score_gives_each_metric_its_own_table(tmp_path, draftbench):
 
 def test_a_report_says_cer_and_never_averages_it_with_a_wer(tmp_path):
     store_run(tmp_path, rows=chinese_rows(), dataset="zh", scorer=CHINESE)
-    results = read_results(tmp_path / "runs")
-    (board,) = boards(results.current)
     (chart,) = (one for one in gallery.charts(read_contents(tmp_path)) if "rtfx" in one.name)
     assert chart.name.startswith("cer-rtfx") and chart.title.startswith("CER against")
-    html = page(tmp_path, results, [tables.board_table(board)], tables.run_tables(results.runs), [], {})
-    assert "(CER)" in html and "800 characters" in html and "WER" not in html
+    text = shown_text(build_page(tmp_path))
+    assert "CER" in text and "800 characters" in text and "WER" not in text
 
     store_run(tmp_path, scorer=Scorer("2026-11-folded"))
     store_run(tmp_path, scorer=CHARACTERS)

@@ -1,98 +1,171 @@
-import html
-import json
+"""What the page holds. test_page_browser.py has what it does."""
+
+import base64
+import io
 import re
 import shutil
-import subprocess
 
+import numpy as np
 import pytest
+import soundfile
 
 from bench.analysis.results import read_results
-from bench.analysis.utterances import LONGEST_WORDS, details, word_diff
-from bench.report.build import build_report
-from tests.report.stored_runs import SCORER, make_rows, store_failure, store_run
-
-MARKUP = "<img src=x onerror=\"document.title='ran'\"></script>"
-BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
-PROBE = """<script>
-addEventListener("load", () => {
-  const table = document.querySelector("#datasets ~ section table");
-  const column = at => [...table.tBodies[0].rows].map(row => row.cells[at].textContent);
-  const click = at => { table.querySelectorAll("th button")[at].click(); return column(at); };
-  const found = {up: click(5), down: click(5), gaps: click(6), title: document.title};
-  found.opened = [...document.querySelectorAll("details[open]")].map(run => run.id);
-  const filter = document.getElementById("filter");
-  filter.value = "CTC clean";
-  filter.dispatchEvent(new Event("input"));
-  found.filtered = document.querySelectorAll(".run:not([hidden])").length;
-  found.images = [...document.images].map(image => image.naturalWidth);
-  found.requests = performance.getEntriesByType("resource").length;
-  document.body.textContent = JSON.stringify(found);
-});
-</script>"""
+from bench.analysis.utterances import LONGEST_WORDS, word_diff
+from bench.report.page import audio, downloads, utterances
+from bench.report.page.filters import filters
+from tests.report.pages import OUTCOME, build_page, packed_texts, shown_text, store_folder, store_tones, unpacked_json
+from tests.report.stored_runs import SCORER, make_rows, small_sets_as_whole, store_grid, store_run, store_suite
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    folder, rows = tmp_path_factory.mktemp("results"), make_rows(7, method="speculative")
-    searched = make_rows()
-    rows[6].audio_filepath = rows[6].weakest_token = searched[6].audio_filepath = MARKUP
-    store_run(folder, rows=searched, rtfx=90, model=MARKUP)
-    linked = store_run(folder, "speculative", rows=rows, rtfx=200, model=MARKUP, notes=[MARKUP], command=MARKUP)
-    store_run(folder, "ctc", rows=rows, rtfx=1000, model=MARKUP)
-    store_failure(folder, MARKUP)
-    return build_report(folder) / "index.html", linked.name
+    folder = tmp_path_factory.mktemp("results")
+    runs = store_folder(folder)
+    return build_page(folder), runs
 
 
-@pytest.mark.slow
-def test_the_page_has_diffs_reasons_and_failures_as_text(report):
-    page = report[0].read_text()
-    assert "<img src=x" not in page
-    assert re.search(r"<del>\w+</del> <ins>zebra</ins>", page)
-    assert f"entropy 0.75 > 0.7; weakest token “{MARKUP}” at 0.5 ≥ 0.2" in html.unescape(page)
-    assert "big model" in page
-    assert "draftbench decoding=ctc" in page
-    assert not re.search(r"https?://", page)
+def plots(page):
+    return {plot["title"]: plot for plot in unpacked_json(page, "plot-data").values()}
 
 
-@pytest.mark.skipif(not BROWSER, reason="needs chromium")
-@pytest.mark.slow
-def test_in_a_browser_without_the_files_beside_it(report, tmp_path):
-    page, linked = tmp_path / "alone.html", report[1]
-    page.write_text(report[0].read_text().replace("</body>", PROBE + "</body>"))
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    options = ["--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}", *offline]
-    command = [BROWSER, *options, "--dump-dom", f"{page.as_uri()}#run-{linked}"]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert json.loads(re.search(r"<body>(.*)</body>", dom, re.S)[1]) == {
-        "up": ["90.0", "200.0", "1000"],
-        "down": ["1000", "200.0", "90.0"],
-        "gaps": ["2.22x", "11.11x", "-"],
-        "title": "draftbench report",
-        "opened": [f"run-{linked}"],
-        "filtered": 1,
-        "images": [1380] * 5,
-        "requests": 0,
+def points(plot):
+    return [point for series in plot["series"] if series["style"] != "guide" for point in series["points"]]
+
+
+def test_findings_come_first_and_users_text_is_text(report):
+    page, _ = report
+    text = shown_text(page)
+    assert text.index("Most accurate") < text.index("Failed runs") < text.index("95% CI vs")
+    assert "<img src=x" not in page.read_text()
+    assert "{{7*7}}" in text
+    assert not re.search(r"https?://", page.read_text())
+
+
+def test_the_table_of_systems_has_no_row_without_a_speed(report):
+    table = re.search(r'id="systems".*?<tbody>(.*?)</tbody>', report[0].read_text(), re.S)[1]
+    assert table.count("<tr") == 2
+    assert "Systems that ran on only some of these sets are under “Data sets”: 5." in shown_text(report[0])
+
+
+def test_every_run_has_utterances(report):
+    page, _ = report
+    runs = unpacked_json(page, "run-data")
+    assert len(runs) == 10
+    for run in runs:
+        listed = unpacked_json(page, f"block-{run['block']}")["runs"][run["name"]]
+        assert np.count_nonzero(listed["errors"]) == listed["wrongRows"] > 0
+
+
+def test_plots_have_the_runs_own_figures(report):
+    page, names = report
+    found = plots(page)
+    runs = {result.name: result.run for result in read_results(page.parents[1] / "runs").runs}
+    tradeoff = points(found["WER against RTFx: corpus clean test"])
+    assert len(tradeoff) == 7
+    for point in tradeoff:
+        (run,) = map(runs.get, point["runs"])
+        assert (point["x"], point["y"]) == (pytest.approx(run.rtfx), run.wer)
+    (rival,) = (one for one in points(found["Difference in WER: corpus clean test"]) if names["rival"] in one["runs"])
+    assert rival["low"] < rival["x"] == 5.83 < rival["high"]
+    assert [point["y"] for point in points(found["WER over time: corpus clean test"])] == [1.5, 0.83]
+    assert [point["x"] for point in points(found["RTFx against batch size: corpus clean test"])] == [4, 16]
+    assert len(points(found["RTFx by threshold: corpus clean test"])) == 4
+    (choice,) = found["WER by threshold"]["series"][-1]["points"]
+    assert (choice["hover"][0], choice["runs"]) == ("Gate 0.7, verifier 0.2", [names["speculative"]])
+
+
+@small_sets_as_whole()
+def test_a_suite_is_plotted_among_published_models(tmp_path):
+    store_suite(tmp_path)
+    (plot,) = (plot for title, plot in plots(build_page(tmp_path)).items() if title.startswith("Among published"))
+    ours, *published = points(plot)
+    assert len(ours["runs"]) > 1
+    assert published and not any(point["runs"] for point in published)
+
+
+def test_a_tuning_has_its_target_choice_and_held_out_result(report):
+    assert (
+        "Target The fastest setting within 2% of AR&#39;s WER "
+        "Choice Gate 0.7, verifier 0.2; chosen on half of the rows (seed 0) "
+        "Speed RTFx 155.0 against AR&#39;s 81.8, estimated "
+        "Held out corpus clean test, 30 rows: WER 6.62 (95% CI 5.00-8.00) against AR&#39;s 6.00; "
+        "difference +0.62, p = .020 Did it hold? No. On the held-out rows the choice missed the target."
+    ) in shown_text(report[0])
+
+
+def test_each_outcome_of_a_tuning_gets_its_own_verdict(tmp_path):
+    outcomes = {
+        "Yes. The choice met": {"holds": True},
+        "No setting met the target": {"holds": True, "target_met": False},
+        "Nothing to check": {"holds": True, "chosen": OUTCOME["ar"]},
+        "The target is a speed": {"holds": True, "min_rtfx": 100},
+        "did not record that": {"holds": None},
+        "does not say what the tuning chose": {"held_out": "damaged"},
     }
+    for number, changes in enumerate(outcomes.values()):
+        store_grid(tmp_path, f"t{number}", **OUTCOME | changes)
+    cards = shown_text(build_page(tmp_path)).split("acme/asr on clean")[1:]
+    assert [[verdict for verdict in outcomes if verdict in card] for card in cards] == [[one] for one in outcomes]
 
 
-def test_worst_rows_confusions_and_the_budget(tmp_path):
-    rows = make_rows(30)
-    rows[40].pred_text = ""
-    store_run(tmp_path, rows=rows)
-    (result,) = read_results(tmp_path / "runs").runs
-    found = details(result, 10_000)
-    assert found.worst[0].row.audio_filepath == "clip-40"
-    assert found.confusions[0][0][::2] == ("substitute", "zebra")
-    assert (found.wrong_rows, found.aligned_rows, details(result, 100).aligned_rows) == (31, 31, 10)
+def test_filters_are_the_settings_that_differ(report):
+    found = {one.key: one.runs for one in filters(read_results(report[0].parents[1] / "runs").runs)}
+    thresholds = ["decoding.ctc_threshold", "decoding.confidence_threshold"]
+    assert list(found) == ["dataset", "model", "method", "batch_size", *thresholds, "code"]
+    assert found["batch_size"]["4"] == [report[1]["batch_4"]]
+    assert {value: len(runs) for value, runs in found[thresholds[0]].items()} == {"0.7": 3, "1": 2, "none": 5}
 
 
-def test_a_session_is_shown_whole(tmp_path):
-    rows = make_rows(0, count=2)
-    for index, (row, heard) in enumerate(zip(rows, ("red green", "blue pink"), strict=True)):
-        row.parent_id, row.chunk_index, row.text, row.pred_text = "call", index, "red green blue black", heard
-    store_run(tmp_path, rows=rows)
-    (worst,) = details(read_results(tmp_path / "runs").runs[0], 100).worst
-    assert worst.diff.steps == [("equal", "red green blue", "red green blue"), ("substitute", "black", "pink")]
+def test_utterances_are_kept_until_a_run_on_their_data_changes(tmp_path, monkeypatch):
+    def listed_again():
+        asked.clear()
+        blocks, _ = utterances.utterance_blocks(read_results(tmp_path / "runs").runs, tmp_path)
+        assert len(blocks) == 2
+        return asked
+
+    asked, list_utterances = [], utterances.list_utterances
+    monkeypatch.setattr(
+        utterances, "list_utterances", lambda runs, budget: asked.append(len(runs)) or list_utterances(runs, budget)
+    )
+    store_run(tmp_path, dataset="noisy")
+    store_run(tmp_path)
+    store_run(tmp_path, "ctc")
+    assert listed_again() == [1, 2]
+    assert listed_again() == []
+    store_run(tmp_path, "speculative")
+    assert listed_again() == [3]
+    (tmp_path / ".utterances.json").write_text("[1")
+    assert listed_again() == [1, 3]
+
+
+def test_files_that_do_not_fit_are_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads, "MOST_BYTES", 1000)
+    for name, size in (("first", 500), ("large", 500), ("small", 10)):
+        (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(size))
+    carried, left_out = downloads.downloads(tmp_path, ["first", "absent", "large", "small"])
+    assert (list(carried), left_out) == (["first", "small"], ["large"])
+
+
+def pitches(page):
+    clips = [base64.b64decode(text) for name, text in sorted(packed_texts(page).items()) if name.startswith("clip-")]
+    waves = [soundfile.read(io.BytesIO(clip))[0] for clip in clips]
+    return [round(np.abs(np.fft.rfft(wave)).argmax() * 16_000 / len(wave), -1) for wave in waves]
+
+
+@pytest.mark.slow
+def test_audio_is_each_listed_rows_own_and_only_on_request(tmp_path, monkeypatch):
+    data = store_tones(tmp_path)
+    assert pitches(build_page(tmp_path, audio=True)) == [800, 200]
+    assert pitches(build_page(tmp_path)) == []
+    monkeypatch.setattr(audio, "MOST_AUDIO_S", 1.5)
+    assert pitches(build_page(tmp_path, audio=True)) == [800]
+
+    soundfile.write(data / "800.wav", np.zeros(8000), 16_000)
+    page = build_page(tmp_path, audio=True)
+    assert pitches(page) == []
+    assert "the data set has changed since the run" in shown_text(page)
+    shutil.rmtree(data)
+    assert "Left out the audio of" in shown_text(build_page(tmp_path, audio=True))
 
 
 def test_cutting_a_long_text_invents_no_errors():

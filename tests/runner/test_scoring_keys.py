@@ -63,7 +63,7 @@ def test_replacements_are_known_by_their_content(draftbench, job, tmp_path):
 
 
 def test_a_stored_runs_normalizer_is_imported_only_on_request(draftbench, job, tmp_path, monkeypatch):
-    from bench.analysis import results, utterances
+    from bench.analysis import listing, results
 
     rewrite_references(tmp_path, {0: "x1600", 1: "wrong"})
     Path("my_rules.py").write_text("def tail(text):\n    return text[1:]\n")
@@ -80,7 +80,7 @@ def test_a_stored_runs_normalizer_is_imported_only_on_request(draftbench, job, t
     assert draftbench("compare", own_folder, own_folder).status == 0
     assert draftbench("compare", plain_folder, own_folder).status == 0
     assert draftbench("compare", own_folder, plain_folder).status == 2
-    assert not utterances.details(results.read_result(Path(own_folder)), budget_words=100).own_rules
+    assert not listing.list_utterances([results.read_result(Path(own_folder))], listing.Budget(5, 100)).own_rules
     assert "my_rules" not in sys.modules
 
     named = draftbench("compare", own_folder, plain_folder, "--normalizer", "my_rules:tail", "--json")
