@@ -159,7 +159,7 @@ def chosen_rows(names: Collection[str], on_gpu: bool, dtypes: Collection[str] = 
     rows = [row for row in CPU_ROWS + GPU_ROWS if row.model in names] or (GPU_ROWS if on_gpu else CPU_ROWS)
     groups = [group for group in Group if group in names] or [Group.main]
     shapes = [shape for shape in Shape if shape in names or (ALL_SHAPES in names and shape != Shape.standard)]
-    chosen = []
+    chosen: list[Row] = []
     for row in rows:
         kept = tuple(dtype for dtype in row.dtypes if not dtypes or dtype in (*dtypes, "auto"))
         if kept and row.group in groups and title in row.title:
