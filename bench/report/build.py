@@ -24,6 +24,7 @@ from bench.report.figures.canvas import Chart, slug
 from bench.report.figures.files import chart_files, save_charts
 from bench.report.findings import findings_markdown
 from bench.report.folder import PAGE, claim_folder, earlier_tests
+from bench.report.latency_tables import has_percentiles
 from bench.report.latex_tables import systems_table
 from bench.report.page.document import page
 from bench.report.published import verdict_tables
@@ -100,13 +101,13 @@ def _write_tables(folder: Path, contents: Contents, board_tables: list[Table], r
         formats.csv_text(frames.pair_records(contents.pairs), frames.PAIR_COLUMNS),
         formats.csv_text(frames.slice_records(contents.slices), frames.SLICE_COLUMNS),
         "\n".join(sections),
-        _latex(contents.boards),
+        _latex(contents.boards, run_tables),
     )
     for name, text in zip(_TABLE_FILES, texts, strict=True):
         write_atomically(folder / name, text)
 
 
-def _latex(boards: Sequence[Board]) -> str:
+def _latex(boards: Sequence[Board], run_tables: Sequence[Table]) -> str:
     """A board's label is made of its title, and of a digest too if another has the same title."""
     floats = {}
     for board in boards:
@@ -114,6 +115,11 @@ def _latex(boards: Sequence[Board]) -> str:
         if label in floats:
             label = f"{label}-{digest((str(board.entries[0].setting), board.datasets), 6)}"
         floats[label] = latex.table_floats(systems_table(board), f"tab:{label}")
+    for table in filter(has_percentiles, run_tables):
+        label = slug(table.title)
+        if label in floats:
+            label = f"{label}-{digest((table.title, len(floats)), 6)}"
+        floats[label] = latex.table_floats(table, f"tab:{label}")
     return "\n".join(["% Needs \\usepackage{booktabs,graphicx}", *floats.values()])
 
 

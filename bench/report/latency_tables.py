@@ -7,6 +7,7 @@ from bench.analysis.results import Result
 from bench.analysis.verdicts import Verdict
 from bench.records import PERCENTILES, Latency, Run
 from bench.report.cells import Cell, Table
+from bench.report.names import common
 from bench.scoring.latency import rows_needed
 
 UNITS = "In milliseconds from a request's arrival to its text, with 95% intervals"
@@ -21,7 +22,8 @@ def latency_tables(title: str, results: Sequence[Result], labels: Sequence[Cell]
         return
     header = ["System", *PERCENTILES]
     rows = [[label, *_percentile_cells(latency, result.run.overloaded)] for label, result, latency in measured]
-    caption = f"{UNITS}."
+    shared = f"{common([result.setting for result in results])}. {UNITS}."
+    caption = shared
     if any(result.baseline for _, result, _ in measured):
         header.append("Speed-up")
         caption += " Speed-up: AR's p50 over this one."
@@ -42,7 +44,12 @@ def latency_tables(title: str, results: Sequence[Result], labels: Sequence[Cell]
     ]
     if rows:
         header = ["System", "Route", "Rows", *PERCENTILES]
-        yield Table(f"{title}: latency by route", header, rows, f"{UNITS}.", _notes(rows), text_columns=2)
+        yield Table(f"{title}: latency by route", header, rows, shared, _notes(rows), text_columns=2)
+
+
+def has_percentiles(table: Table) -> bool:
+    """Whether it is a table of latencies."""
+    return PERCENTILES.keys() <= set(table.header)
 
 
 def latency_speed_up(result: Result) -> float | None:

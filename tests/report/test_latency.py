@@ -8,6 +8,7 @@ import pytest
 
 from bench.analysis.comparison import Rules, compare
 from bench.report import tables
+from bench.report.build import build_report
 from bench.report.comparison_tables import as_json, as_markdown
 from bench.report.contents import read_contents
 from bench.report.figures import canvas
@@ -92,6 +93,13 @@ def test_figures_draw_latency_against_load_and_by_route(folder):
     assert list(ar.get_xdata()) == [0.2, 0.6, 1.5] and list(overloaded.get_xdata()) == [1.5]
     assert (np.array(speculative.get_ydata()) < np.array(ar.get_ydata())).all()
     assert labels == ["AR", "Speculative 0.7/0.2", "gate (30)", "verify (60)", "fallback (30)"]
+
+
+@pytest.mark.slow
+def test_the_report_has_them_in_latex(folder, monkeypatch):
+    monkeypatch.setattr("bench.report.figures.gallery.charts", lambda _: [])
+    text = (build_report(folder) / "results.tex").read_text()
+    assert "tab:corpus-clean-test-server-latency-by-route" in text and "(overloaded)" in text and "999" not in text
 
 
 def test_score_gives_no_rtfx(draftbench, tmp_path):
