@@ -53,6 +53,7 @@ class Tuning:
     ar: Point
     choice: Choice
     confidence: float  # of the choice's margin; 0 if it has none
+    min_rtfx: float | None  # the target, if it is a speed
     holds: bool  # the choice meets the target on the held-out rows too
     validation_split: str | None  # None if the choice was made on half of the rows
     held_out: list[HeldOut]
@@ -106,6 +107,7 @@ class Tuning:
             "basis": self.basis,
             "target": self.choice.target,
             "target_met": self.choice.met,
+            "min_rtfx": self.min_rtfx,
             "holds": self.holds,
             "confidence": self.confidence,
             "tuned_on": self.tuned_on,

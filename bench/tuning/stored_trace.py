@@ -4,12 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench.config.overrides import flattened
+from bench.analysis.settings import VERSIONS, default_values, hashable_values
 from bench.errors import UserError
 from bench.runner.identity import signature_of, stored_config
 from bench.runner.jobs import Job
 from bench.runner.sweep import Sweep
-from bench.store.traces import Trace, read_trace
+from bench.store.traces import read_trace
 from bench.tuning.tracing import Traced, tracing_job
 
 # All but the versions of the code. The model and the drafter are known by their weights, whatever they are called.
@@ -38,15 +38,11 @@ def stored_trace(job: Job, sweep: Sweep, path: Path) -> Traced:
     found = _identity(trace.config, trace.signature)
     if key := next((key for key in wanted | found if wanted.get(key) != found.get(key)), None):
         raise UserError(f"tune.trace={path} has {key} {found.get(key)}, where this tuning has {wanted.get(key)}")
-    traced = Traced(job=job, path=path, trace=trace, audio_keys=selection.audio_keys())
-    traced.other_versions = _versions_differ(trace, signature)
-    return traced
+    other_versions = any(trace.signature.get(key) != signature[key] for key in VERSIONS)
+    return Traced(job=job, path=path, trace=trace, audio_keys=selection.audio_keys(), other_versions=other_versions)
 
 
 def _identity(config: dict[str, Any], signature: dict[str, Any]) -> dict[str, Any]:
-    settings = {key: value for key, value in flattened(config) if key.startswith(SETTINGS) or key == "decoding.draft"}
+    values = default_values() | hashable_values(config)  # a key that is newer than the trace has its default
+    settings = {key: value for key, value in values.items() if key.startswith(SETTINGS) or key == "decoding.draft"}
     return settings | {key: signature.get(key) for key in SIGNED}
-
-
-def _versions_differ(trace: Trace, signature: dict[str, Any]) -> bool:
-    return any((trace.signature or {}).get(key) != signature[key] for key in ("code", "drafter_code", "libraries"))

@@ -186,6 +186,7 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
         ar=ar,
         choice=choice,
         confidence=0 if tune.aims_at_speed else tune.confidence,
+        min_rtfx=tune.min_rtfx,
         holds=tune.allows(chosen.wer_held_out, ar.wer_held_out),
         validation_split=tune.validation_split or None,
         held_out=[_held_out(share, chosen, config.seed) for share in grid.held_out],

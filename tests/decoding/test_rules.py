@@ -169,3 +169,24 @@ def test_every_kind_of_drafter_gives_its_frames(mini, tiny, drafter, device, spe
         assert draft.frames.entropy.max() == draft.entropy
         assert len(draft.frames.word_starts) == len(draft.text.split())
         assert 0 <= gate("word_entropy", draft) <= 1 and gate("expected_errors", draft) >= 0
+
+
+@pytest.mark.slow
+def test_a_transducers_graphs_give_the_same_steps(tiny, speech, monkeypatch):
+    from tests.engine.test_without_a_gpu import replaying_on_a_cpu
+
+    monkeypatch.setattr("bench.engine.graphs.capturing", replaying_on_a_cpu)
+    monkeypatch.setattr("bench.decoding.transducer.GRAPH_CLIPS", (3,))
+    model = Loaded(tiny("parakeet-tdt"), torch.device("cpu"))
+    config = model.config("").with_decoding(gate="word_entropy")
+    waves = [speech[0][:16_000], speech[1][:9_000]]
+
+    def steps():
+        found = sorted(model.system.transcribe(waves, config, Clock(model.system.device)))
+        return np.concatenate([transcript.frames.probability for _, transcript in found])
+
+    model.system.prepare(waves, config)
+    plain = steps()
+    with torch.inference_mode():
+        model.system.search.capture(detailed=True)
+    np.testing.assert_allclose(steps(), plain, atol=1e-5)

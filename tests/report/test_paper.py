@@ -194,6 +194,7 @@ TABLE = "\ntables: [{name: t}]"
         (SYSTEMS + "figures: [{name: f, kind: wer-rtfx, by: speaker}]", "takes no “by”"),
         (SYSTEMS + "figures: [{name: f, kind: slices, by: speaker, systems: No}]", "slices are of one data set"),
         ("figures: [{name: f, kind: tune-curves, tuning: t2}]", "no tunings fit: give one of t1"),
+        ("figures: [{name: f, kind: tune-rules}]", "needs tunings of one trace with several gates"),
         ("figures: [{name: f, kind: tune-curves, xlim: [0, 9]}]", "from above 0, on a log scale"),
     ],
     ids=lambda value: repr(value)[-40:],

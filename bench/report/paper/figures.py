@@ -15,6 +15,7 @@ from bench.report.figures import gallery
 from bench.report.figures.canvas import WIDTHS_IN, Chart, plain_ticks
 from bench.report.figures.history import history_charts
 from bench.report.figures.leaderboard import leaderboard_charts
+from bench.report.figures.rules import rule_charts
 from bench.report.figures.slices import slice_chart
 from bench.report.figures.views import View, set_views
 from bench.report.paper.roster import Lineup
@@ -30,6 +31,7 @@ KINDS = (
     gallery.LEADERBOARD,
     gallery.SLICES,
     gallery.HISTORY,
+    gallery.RULES,
 )
 _WIDTHS_IN = {"column": min(WIDTHS_IN.values()), "page": max(WIDTHS_IN.values())}
 _NEEDS = {
@@ -41,6 +43,7 @@ _NEEDS = {
     "latency": "several runs or routes under scenario=single or server, with enough rows for a percentile",
     "latency-load": "a system that sweeps scenario.rate",
     "tune-thresholds": "a grid over both thresholds",
+    gallery.RULES: "tunings of one trace with several gates or verifiers",
     gallery.LEADERBOARD: "a real model on one whole set of a suite, or on all of them",
     gallery.HISTORY: "a system that ran more than once, with other weights or code",
 }
@@ -76,10 +79,15 @@ def history_chart(item: FigureSpec, lineup: Lineup, tester: Tester) -> Chart:
 
 
 def tuning_chart(item: FigureSpec, tunings: Sequence[StoredTuning]) -> Chart:
-    """A chart of the tuning that the item names, or of the only one."""
+    """A chart of the tuning that the item names, or of the only one. That of rules is of all that it names."""
     found = [tuning for tuning in tunings if fnmatchcase(tuning.name, item.tuning or "*")]
     if not tunings:
         raise UserError("the results folder has no tuning")
+    if item.kind == gallery.RULES:
+        charts = list(rule_charts(found))
+        if len(charts) > 1:
+            raise UserError(f"these tunings make {len(charts)} figures: give a pattern for fewer as its tuning")
+        return _only(item, charts)
     if len(found) != 1:
         names = some_of([tuning.name for tuning in found or tunings])
         raise UserError(f"{len(found) or 'no'} tunings fit: give one of {names} as its tuning")

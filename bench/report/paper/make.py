@@ -96,7 +96,7 @@ class _Maker:
 
     def _chart(self, item: FigureSpec) -> Chart:
         check_among(item.kind, figures.KINDS, "kind of figure")
-        of_runs = item.kind not in gallery.OF_A_TUNING
+        of_runs = item.kind not in (*gallery.OF_A_TUNING, gallery.RULES)
         read = {"by": item.kind == gallery.SLICES, "tuning": not of_runs, "systems": of_runs, "datasets": of_runs}
         _check_reads(item, read | {"baseline": of_runs and item.kind != gallery.HISTORY})
         if not of_runs:
