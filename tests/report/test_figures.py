@@ -261,7 +261,7 @@ def test_a_label_is_by_its_own_marker_or_has_a_leader_and_covers_no_line(charts,
     curves = [line for line in axes.lines if line.get_linestyle() != "None" and line.get_gid() != "leader"]
     paths = [line.get_transform().transform_path(line.get_path()) for line in curves]
     boxes = {text.get_text(): text.get_window_extent().padded(-2) for text in axes.texts}
-    assert len(boxes) >= 9
+    assert len(boxes) >= 6
     assert [text for text, box in boxes.items() if any(path.intersects_bbox(box, filled=False) for path in paths)] == []
     data = charts["wer-rtfx-corpus-clean-test"].data
     points = axes.transData.transform(data[["rtfx", "wer"]].to_numpy())

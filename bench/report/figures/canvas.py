@@ -31,7 +31,7 @@ COLOURS = tuple(f"C{at}" for at in range(8))
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", "--", "-.", ":")
 GREY = "#888888"
-MISTIMED = "Timed on a busy machine: RTFx too low"
+MISTIMED = "Timed on a busy machine"
 PT_PER_IN = 72
 LINE_SPACING = 1.2
 _LEAST_RATIO = 1.3  # of the ends of a log axis, so that noise does not fill a figure
@@ -84,6 +84,11 @@ def nth_look(at: int) -> Look:
     return {"color": COLOURS[at % len(COLOURS)], "marker": marker, "linestyle": DASHES[at % len(DASHES)]}
 
 
+def unjoined(look: Look, **changes: Any) -> Look:
+    """The look's markers without its line."""
+    return {**look, "linestyle": "none", **changes}
+
+
 def hollow_key() -> Line2D:
     """The legend's sign for `MISTIMED`."""
     return Line2D([], [], marker="o", linestyle="none", color=GREY, markerfacecolor=paper())
@@ -101,15 +106,18 @@ def text_width_in(text: str, size: str | float = "small") -> float:
 
 
 def wrapped(text: str, width_in: float, size: str | float = "small") -> str:
-    """Users' text, made printable and broken into lines of at most this width."""
+    """Users' text, made printable and broken into lines of at most this width: after commas, if that is enough."""
     text = printable(text)
-    lines = text
-    characters = len(text)
-    while characters > 1 and (widest_in := text_width_in(lines, size)) > width_in:
-        longest = max(map(len, lines.split("\n")))
-        characters = max(1, min(longest - 1, int(longest * width_in / widest_in)))
-        lines = textwrap.fill(text, characters)
-    return lines
+    phrases = re.split("(?<=,) ", text)
+    if all(text_width_in(phrase, size) <= width_in for phrase in phrases):
+        lines = phrases[:1]
+        for phrase in phrases[1:]:
+            joined = f"{lines[-1]} {phrase}"
+            lines[-1:] = [joined] if text_width_in(joined, size) <= width_in else [lines[-1], phrase]
+        return "\n".join(lines)
+    likely = int(len(text) * width_in / text_width_in(text, size))  # characters in a line
+    tries = (textwrap.fill(text, characters) for characters in range(likely, 0, -1))
+    return next((one for one in tries if text_width_in(one, size) <= width_in), text)
 
 
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bench.report.figures.canvas import COLOURS, Chart, Look, ink, paper, slug
+from bench.report.figures.canvas import COLOURS, Chart, Look, ink, paper, slug, unjoined
 from bench.report.figures.rows import axes_of_rows, drawn_runs
 from bench.report.figures.views import View
 
@@ -68,8 +68,8 @@ def draw_differences(axes: Axes, points: pd.DataFrame, places: Sequence[float], 
     points = points.assign(place=places).dropna(subset="difference")
     axes.hlines(points.place, points.difference_low, points.difference_high, color=look["color"], linewidth=0.9)
     for significant, some in points.groupby("significant"):
-        fill = {"markerfacecolor": look["color"] if significant else paper(), "linestyle": "none"}
-        axes.plot(some.difference, some.place, gid="points", **look | fill)
+        fill = look["color"] if significant else paper()
+        axes.plot(some.difference, some.place, gid="points", **unjoined(look, markerfacecolor=fill))
 
 
 def finish_differences(axes: Axes, points: pd.DataFrame, label: str) -> None:

@@ -35,7 +35,7 @@ def place_labels(axes: Axes, labels: Sequence[tuple[str, Point]], points: ArrayL
     """Label some of the `points`. Call it after layout. A label that fits nowhere is left out."""
     to_points = Affine2D().scale(PT_PER_IN / axes.figure.dpi)
     from_data = axes.transData + to_points
-    frame = axes.bbox.transformed(to_points).extents
+    frame = np.array(axes.bbox.transformed(to_points).extents)
     centres = from_data.transform(np.asarray(points, float))
     lines = np.vstack([np.empty((0, 2)), *_line_dots(axes, to_points)])
     lines = lines[_gaps(frame[None], lines)[0] == 0]
@@ -97,7 +97,8 @@ def _gaps(boxes: np.ndarray, dots: np.ndarray) -> np.ndarray:
 
 def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     ours = boxes[:, None]
-    return ((ours[..., :2] < others[:, 2:]) & (ours[..., 2:] > others[:, :2])).all(axis=-1).any(axis=1)
+    crossing = (ours[..., :2] < others[:, 2:]) & (ours[..., 2:] > others[:, :2])
+    return np.any(np.all(crossing, axis=-1), axis=1)
 
 
 def _passes(paths: np.ndarray, dots: np.ndarray, distance: float) -> np.ndarray:

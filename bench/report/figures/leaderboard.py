@@ -25,6 +25,7 @@ from bench.report.figures.canvas import (
     line_in,
     nth_look,
     slug,
+    unjoined,
     wrapped,
 )
 from bench.report.figures.labels import place_labels
@@ -104,7 +105,7 @@ def _draw(figure: Figure, data: pd.DataFrame, key: list[str], looks: list[Look])
     axes = figure.add_subplot() if is_narrow(figure) else _axes_over_key(figure, key)
     for point, look in zip(named.itertuples(), looks, strict=False):
         name = f"{point.system} ({point.source})"
-        axes.plot(point.rtfx, point.wer, **look | {"linestyle": "none", "zorder": 3, "label": name})
+        axes.plot(point.rtfx, point.wer, **unjoined(look, zorder=3, label=name))
     if len(others := ours.drop(named.index)):
         axes.plot(others.rtfx, others.wer, ".", color=COLOURS[0], markersize=3, label="Other settings")
     for (source, points), marker in zip(theirs.groupby("source", sort=False), cycle(MARKERS)):

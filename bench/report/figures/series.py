@@ -27,6 +27,7 @@ from bench.report.figures.canvas import (
     nth_look,
     paper,
     slug,
+    unjoined,
 )
 from bench.report.figures.views import View, entry_record
 from bench.report.names import common
@@ -115,7 +116,7 @@ def draw_speeds(axes: Axes, data: pd.DataFrame, x: str, looks: dict[int, Look]) 
         axes.vlines(sound[x], sound.rtfx_low, sound.rtfx_high, color=look["color"], linewidth=0.6)
         mistimed = points[points.contended]
         if len(mistimed):
-            axes.plot(mistimed[x], mistimed.rtfx, **look | {"linestyle": "none", "markerfacecolor": paper()})
+            axes.plot(mistimed[x], mistimed.rtfx, **unjoined(look, markerfacecolor=paper()))
     if data.contended.any():
         key[MISTIMED] = hollow_key()
     log_axis(axes, "y", "RTFx")

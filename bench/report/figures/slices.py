@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from bench.analysis.boards import Entry
 from bench.analysis.slices import Slice
 from bench.report.aliases import Aliases
-from bench.report.figures.canvas import LINE_SPACING, Chart, Look, add_legend, line_in, slug, wrapped
+from bench.report.figures.canvas import LINE_SPACING, Chart, Look, add_legend, line_in, slug, unjoined, wrapped
 from bench.report.figures.differences import READING, draw_differences, finish_differences
 from bench.report.figures.rows import chosen_runs
 from bench.report.figures.series import series_looks
@@ -88,7 +88,7 @@ def _draw(figure: Figure, data: pd.DataFrame, looks: dict[str, Look]) -> None:
     for (run, look), offset in zip(looks.items(), offsets, strict=True):
         points = data[data.run == run]
         places = rows.index.get_indexer(points.value) + offset
-        panels[0].plot(points.wer, places, gid="points", **look | {"linestyle": "none"})
+        panels[0].plot(points.wer, places, gid="points", **unjoined(look))
         if paired:
             draw_differences(panels[1], points, list(places), look)
         else:
@@ -108,5 +108,5 @@ def _draw(figure: Figure, data: pd.DataFrame, looks: dict[str, Look]) -> None:
             axes.axhspan(row - 0.5, row + 0.5, color="grey", alpha=0.08, linewidth=0, zorder=0)
     row_lines = max(_MARKER_LINES * (len(looks) + 1), *(label.count("\n") + 1.4 for label in labels))
     figure.set_figheight(line_in() * (max(8, row_lines * len(rows)) + 4.5))
-    handles = [Line2D([], [], **look | {"linestyle": "none"}) for look in looks.values()]
+    handles = [Line2D([], [], **unjoined(look)) for look in looks.values()]
     add_legend(figure, handles, [look["label"] for look in looks.values()])

@@ -22,6 +22,7 @@ from bench.report.figures.canvas import (
     log_axis,
     paper,
     slug,
+    unjoined,
 )
 from bench.report.figures.labels import place_labels
 from bench.report.figures.traces import Trace, traces_and_labels
@@ -68,7 +69,7 @@ def finish_axes(axes: Axes, metric: str, speed_label: str = SPEED_LABEL, log_wer
 
 def draw_bars(axes: Axes, points: pd.DataFrame, low: pd.Series, high: pd.Series) -> None:
     """For each point, a bar from `low` to `high` in WER, and one over the range of its RTFx."""
-    look: Look = {"color": GREY, "linewidth": 0.6, "zorder": 1.5}
+    look: Look = {"color": "#aaaaaa", "linewidth": 0.6, "zorder": 1.5}
     known = points.index[low[points.index].notna()]
     axes.vlines(points.rtfx[known], low[known], high[known], **look)
     axes.hlines(points.wer, points.rtfx_low, points.rtfx_high, **look)
@@ -78,11 +79,6 @@ def _paired(entry: Entry) -> dict[str, float | None]:
     test = entry.test
     low, high = test.interval if test else (None, None)
     return {"difference": test.difference if test else None, "difference_low": low, "difference_high": high}
-
-
-def _prominent(data: pd.DataFrame, most: int) -> pd.Series:
-    """Which points are drawn in full: all, or in a crowd those on a curve or the front and one of each model."""
-    return data.pareto | data.on_curve | _anchors(data) | (len(data) <= most)
 
 
 def _anchors(data: pd.DataFrame) -> pd.Series:
@@ -118,18 +114,20 @@ def _draw(
     figure: Figure, data: pd.DataFrame, traces: list[Trace], labels: list[str], all_in_full: bool
 ) -> Callable[[], None]:
     axes = figure.add_subplot()
-    most = _MOST_LABELS[is_narrow(figure)]
-    named = _prominent(data, most) | all_in_full
+    marked = _marked(data, _MOST_LABELS[is_narrow(figure)])
+    if all_in_full:  # a paper's systems, none of which may go unnamed
+        marked = data[data.index.isin(marked.index) | data.index.isin([one.rows[0] for one in traces if not one.name])]
+    named = data.on_curve | data.index.isin(marked.index) | all_in_full
     key: dict[str, Line2D] = {}
     for trace in traces:
         points = data.loc[trace.rows][named[trace.rows]]
         for contended, some in points.groupby("contended"):
             hollow = {"markerfacecolor": paper()} if contended else {}
-            axes.plot(some.rtfx, some.wer, gid="points", **trace.look | hollow | {"linestyle": "none", "zorder": 3})
+            axes.plot(some.rtfx, some.wer, gid="points", **unjoined(trace.look, zorder=3, **hollow))
         if trace.line:
             axes.plot(data.rtfx[trace.line], data.wer[trace.line], markevery=[], **trace.look)
         if trace.name and len(points):
-            key[trace.name] = Line2D([], [], **trace.look | ({} if trace.line else {"linestyle": "none"}))
+            key[trace.name] = Line2D([], [], **(trace.look if trace.line else unjoined(trace.look)))
     if not named.all():
         key["Other settings"] = axes.plot(data.rtfx[~named], data.wer[~named], gid="points", **_OTHERS)[0]
     if data.contended[named].any():
@@ -137,7 +135,6 @@ def _draw(
     front = data[data.pareto].sort_values("rtfx")
     if len(front) > 1:
         key["Pareto front"] = axes.step(front.rtfx, front.wer, where="pre", **FRONT)[0]
-    marked = _marked(data[named], most)
     if data.difference.isna().all():
         draw_bars(axes, marked, data.wer_low, data.wer_high)
     else:
@@ -160,8 +157,10 @@ def _frame_points(axes: Axes, wers: pd.Series) -> None:
         axes.set_ylim(max(low, wers.min() - 0.8 * room), min(high, wers.max() + 0.8 * room))
 
 
-def _marked(points: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The points that get a label and bars: those that are on no curve, and the others as far as there is room."""
-    alone = points.index[~points.on_curve | points.kind.isin([Kind.ar, Kind.ctc])]
-    on_curves = points.drop(alone).sort_values("rtfx").index
-    return points.loc[[*evenly(list(alone), 2 * most), *evenly(list(on_curves), max(3, most - len(alone)))]]
+def _marked(data: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The points that get a label and bars: all, or in a crowd one of each model and some along the front."""
+    if len(data) <= most:
+        return data
+    anchors = data.index[_anchors(data) | (data.on_curve & (data.kind == Kind.ctc))]
+    front = data[data.pareto].drop(anchors, errors="ignore").sort_values("rtfx").index
+    return data.loc[[*anchors, *evenly(list(front), max(3, 2 * most // 3 - len(anchors)))]]

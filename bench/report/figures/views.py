@@ -67,9 +67,13 @@ class View:
         return pd.DataFrame(map(entry_record, self.names(), self.entries))
 
     def sweeps(self) -> list[list["View"]]:
-        """For each model and source of drafts: its sets of runs that differ only in thresholds, the largest last."""
+        """For each model and source of drafts: its sets of runs that differ only in thresholds.
+
+        The largest is last, or of equally large ones the fastest.
+        """
         swept = [entry for entry in self.entries if entry.setting[METHOD] == Method.speculative]
-        alike = sorted(grouped(swept, lambda entry: entry.setting.without(GATE, VERIFIER)).values(), key=len)
+        alike = list(grouped(swept, lambda entry: entry.setting.without(GATE, VERIFIER)).values())
+        alike.sort(key=lambda entries: (len(entries), sum(entry.rtfx for entry in entries)))
         views = [replace(self, entries=entries) for entries in alike]
         return list(grouped(views, lambda view: (view.settings[0][MODEL], view.settings[0][DRAFTER])).values())
 
