@@ -25,6 +25,7 @@ from bench.report.figures.canvas import (
     paper,
     plain_number,
     slug,
+    unjoined,
     wrapped,
 )
 from bench.report.latency_tables import percentile_record, rows_needed_note
@@ -162,7 +163,7 @@ def _draw_load(figure: Figure, data: pd.DataFrame, looks: dict[int, Look]) -> No
             values, low, high = _bars(points, name)
             key[look["label"]] = axes.plot(points.rate, values, **look)[0]
             axes.vlines(points.rate, low, high, color=look["color"], linewidth=0.6)
-            hollow = look | {"linestyle": "none", "markerfacecolor": paper(), "zorder": 3}
+            hollow = unjoined(look, markerfacecolor=paper(), zorder=3)
             axes.plot(points.rate[_is_doubtful(points)], values[_is_doubtful(points)], **hollow)
         axes.set(title=name, xscale="log")
         axes.grid(True)
@@ -188,7 +189,7 @@ def _draw_percentiles(figure: Figure, data: pd.DataFrame) -> None:
     axes = figure.add_subplot()
     key: dict[str, object] = {}
     for at, name in enumerate(names):
-        look = nth_look(at) | {"linestyle": "none"}
+        look = unjoined(nth_look(at))
         places = pd.Series(data.index + 0.2 * (at - (len(names) - 1) / 2))
         values, low, high = _bars(data, name)
         key[name] = axes.plot(values, places, **look)[0]
