@@ -22,7 +22,7 @@ _DISTANCES = (4.5, 11, 17, 24, 33, 44, 58, 76)  # from its point; a label past t
 _ANGLES = np.radians((-45, 135, 45, -135, 0, 180, -90, 90, -20, 160, 20, -160, -70, 110, 70, -110))  # best first
 _DIRECTIONS = np.tile(np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).round(6), (len(_DISTANCES), 1))
 _REACH = np.repeat(_DISTANCES, len(_ANGLES))  # of each place that a label may take
-_NEAR = _DISTANCES[0] == _REACH
+_NEAR: np.ndarray = np.equal(_REACH, _DISTANCES[0])
 _CLEARANCE = 8  # another marker that is nearer to a label could be taken for its own
 _LEADER_STEPS = 24
 # What a fault costs, as the distance that a label would go to avoid it.
