@@ -158,7 +158,7 @@ def _shift_cell(shift: Shift | None) -> Cell:
 
 
 def _load_cells(run: Run) -> list[Cell]:
-    rates = [run.config["scenario"]["rate"], run.answered_rate]
+    rates = [run.config["scenario"]["rate"], run.answered_rate or 0.0]
     busy_percent = 100 * (run.busy_share or 0)
     return [
         *(Cell(f"{rate:.3g}" if rate < 100 else f"{rate:.0f}", rate) for rate in rates),

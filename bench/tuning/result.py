@@ -54,6 +54,7 @@ class Tuning:
     choice: Choice
     confidence: float  # of the choice's margin; 0 if it has none
     min_rtfx: float | None  # the target, if it is a speed
+    max_p95_s: float | None  # or a latency
     holds: bool  # the choice meets the target on the held-out rows too
     validation_split: str | None  # None if the choice was made on half of the rows
     held_out: list[HeldOut]
@@ -108,6 +109,7 @@ class Tuning:
             "target": self.choice.target,
             "target_met": self.choice.met,
             "min_rtfx": self.min_rtfx,
+            "max_p95_s": self.max_p95_s,
             "holds": self.holds,
             "confidence": self.confidence,
             "tuned_on": self.tuned_on,

@@ -187,6 +187,7 @@ def run_tuning(plan: TuningPlan, sweep: Sweep) -> Tuning:
         choice=choice,
         confidence=0 if tune.aims_at_speed else tune.confidence,
         min_rtfx=tune.min_rtfx,
+        max_p95_s=tune.max_p95_s,
         holds=tune.allows(chosen.wer_held_out, ar.wer_held_out),
         validation_split=tune.validation_split or None,
         held_out=[_held_out(share, chosen, config.seed) for share in grid.held_out],

@@ -51,7 +51,7 @@ def test_estimates_are_what_real_runs_measure(draftbench, priced):
     limit_s = 0.9 * tuning["ar"]["p95_measured_s"]
     assert draftbench(*TUNE, *GRID, "scenario=server", "scenario.rate=2", f"tune.max_p95_s={limit_s}").status == 0
     tuning, folder = latest_tuning()
-    assert tuning["chosen"]["p95_measured_s"] <= limit_s < tuning["ar"]["p95_measured_s"]
+    assert tuning["chosen"]["p95_measured_s"] <= tuning["max_p95_s"] == limit_s < tuning["ar"]["p95_measured_s"]
     for point in (tuning["ar"], tuning["chosen"]):
         assert point["p95_estimated_s"] == pytest.approx(point["p95_measured_s"], rel=0.01)
     assert len(list(Path("results/traces").glob("*.json"))) == 1
