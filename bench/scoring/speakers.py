@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from bench.records import Word
 from bench.scoring.alignment import Operation
@@ -26,7 +25,7 @@ def wder(reference: Sequence[Word], hypothesis: Sequence[Word], scorer: Scorer) 
     together = np.zeros((len(rows), len(columns)), int)
     for cell in cells:
         together[cell] += 1
-    right = int(together[linear_sum_assignment(together, maximize=True)].sum())
+    right = int(together[_best_pairing(together)].sum())
     return Ratio(100 * (len(cells) - right), len(cells))
 
 
@@ -43,7 +42,7 @@ def cpwer(reference: Sequence[Word], hypothesis: Sequence[Word], scorer: Scorer)
     for row, column in product(range(len(said)), range(len(heard))):
         paired[row, column] = scorer.count(said[row], heard[column])
         saved[row, column] = missed[row].errors + invented[column].errors - paired[row, column].errors
-    partners = dict(zip(*linear_sum_assignment(saved, maximize=True), strict=True))
+    partners = dict(zip(*_best_pairing(saved), strict=True))
     counts = [paired[row, partners[row]] if row in partners else alone for row, alone in enumerate(missed)]
     counts += [alone for column, alone in enumerate(invented) if column not in partners.values()]
     return Ratio(100 * sum(count.errors for count in counts), sum(count.words for count in counts))
@@ -98,3 +97,9 @@ def _speaker_texts(words: Sequence[Word]) -> list[str]:
     for word in words:
         spoken[word.speaker].append(word.word)
     return [" ".join(texts) for texts in spoken.values()]
+
+
+def _best_pairing(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.optimize import linear_sum_assignment  # slow to import, and few runs have speakers
+
+    return linear_sum_assignment(gains, maximize=True)
