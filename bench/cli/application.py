@@ -52,6 +52,9 @@ def check_request(request: Request) -> None:
     """Refuse settings of Hydra's with which the jobs could not be right."""
     if request.hydra.job.chdir:
         raise UserError("hydra.job.chdir would move results_dir and every relative path: set results_dir instead")
+    most = request.hydra.sweeper.get("max_batch_size")
+    if not request.searches and most is not None and not (isinstance(most, int) and most > 0):
+        raise UserError(f"hydra.sweeper.max_batch_size={most} must be a whole number above 0, or null")
     if request.launches or request.searches:
         for key in (key for job in request.jobs for key in credentials(job)):
             raise UserError(f"{key} holds a credential, which a launcher or a sweeper would write to its files")

@@ -1,6 +1,5 @@
 """Running what a command line asks for: every job is checked, and then Hydra calls each."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +22,6 @@ from bench.runner.progress import say
 from bench.runner.scenarios import check_rate_is_read
 from bench.runner.sweep import Outcome, Sweep, fail_unavailable, reason_of
 from bench.runner.workers import Workers
-from bench.store.runs import read_run
 from bench.text import counted
 from bench.tuning.result import Tuning
 from bench.tuning.tune import plan_tunings, run_tunings
@@ -98,10 +96,8 @@ def _search(request: Request) -> Outcome:
     task = ComposedTask(Sweep(), (), launched=request.launches, objective=objective)
     folder = _run_under_hydra(request, task)
     outcome = task.outcome
-    if request.launches and folder:  # only the sweeper saw what these jobs returned
-        names = [json.loads(file.read_bytes())["name"] for file in sorted(folder.rglob(application.JOB_RECORD))]
-        folders = (request.jobs[0].results_path / "runs" / name for name in names)
-        outcome.runs += [read_run(found) for found in folders if found.is_dir()]
+    if request.launches and folder:
+        task.collect_trials(folder)
     outcome.runs = list({run.name: run for run in outcome.runs}.values())  # a search can come to a setting twice
     return outcome
 
@@ -113,9 +109,8 @@ def _run_under_hydra(request: Request, task: PlannedTask | ComposedTask) -> Path
         say(f"Hydra's files go to {folder}")
     try:
         application.run(request, task, folder)
-    except JobFailedError as error:  # it ends a lone run, and a search
-        if request.launches:
-            task.fail("A launched job", str(error))
+    except JobFailedError:  # it ends a lone run and a search, and the task has its reason
+        pass
     except (UserError, HydraException):
         raise
     except Exception as error:  # each plugin has its own

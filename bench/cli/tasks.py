@@ -1,19 +1,22 @@
 """The task functions that Hydra calls for each job of a run, a grid or a search."""
 
 import getpass
+import json
 import os
 import shutil
 import socket
 import tempfile
+import uuid
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import cast
 
 import torch
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import JobReturn
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from bench.cli.application import JOB_RECORD
 from bench.cli.arguments import configure_libraries
@@ -25,7 +28,7 @@ from bench.records import Run
 from bench.runner.jobs import Job, plan_jobs
 from bench.runner.progress import say
 from bench.runner.sweep import Outcome, Sweep, describe, reason_of
-from bench.store.runs import RECORD
+from bench.store.runs import RECORD, read_run
 
 
 class JobFailedError(UserError):
@@ -94,11 +97,21 @@ class ComposedTask(Task):
         super().__init__(sweep, lines)
         self._launched = launched
         self._objective = objective
+        self._outcome_file = f"outcome-{uuid.uuid4().hex[:8]}.json"  # a folder may hold those of earlier commands
 
     def __call__(self, config: DictConfig) -> Run | float | tuple[float, ...]:
         """Run the job. A search gets the values of its objective, and a grid the run."""
         if self._launched:
             configure_libraries()
+        try:
+            return self._run(config)
+        finally:
+            if self._launched and self._objective:
+                runs = [str(_folder_of(run)) for run in self.outcome.runs]
+                told = json.dumps({"runs": runs, "failures": self.outcome.failures})
+                (_job_folder() / self._outcome_file).write_text(told)
+
+    def _run(self, config: DictConfig) -> Run | float | tuple[float, ...]:
         label = f"{'trial' if self._objective else 'job'} {_job_number() + 1}"
         try:
             (job,) = plan_jobs([settings_of(config).run])
@@ -120,15 +133,30 @@ class ComposedTask(Task):
             except Exception as error:
                 self.fail("A launched job", reason_of(error))
 
+    def collect_trials(self, folder: Path) -> None:
+        """The same for a search, where only the sweeper sees what the jobs return, from their folders."""
+        for file in sorted(folder.rglob(self._outcome_file)):
+            told = json.loads(file.read_text())
+            self.outcome.runs += [read_run(Path(name)) for name in told["runs"]]
+            for reason in told["failures"]:
+                self.fail("A launched job", reason)
+
 
 def _job_number() -> int:
-    return HydraConfig.get().job.get("num", 0)  # a lone run has none
+    return OmegaConf.select(cast(DictConfig, HydraConfig.get()), "job.num", default=0)  # a lone run has none
 
 
 def _copy_record(run: Run) -> None:
     """Callbacks find the record in the job's folder, wherever the job ran and whatever it returns."""
-    record = Path(run.config["results_dir"]).expanduser() / "runs" / run.name / RECORD
-    shutil.copyfile(record, Path(HydraConfig.get().runtime.output_dir) / JOB_RECORD)
+    shutil.copyfile(_folder_of(run) / RECORD, _job_folder() / JOB_RECORD)
+
+
+def _folder_of(run: Run) -> Path:
+    return Path(run.config["results_dir"]).expanduser() / "runs" / run.name
+
+
+def _job_folder() -> Path:
+    return Path(HydraConfig.get().runtime.output_dir)
 
 
 def _device_lock(device: str) -> FileLock:

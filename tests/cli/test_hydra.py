@@ -17,6 +17,10 @@ from tests.clips import stored_runs, write_set
 from tests.families import COUNTER, Counter
 
 RECORDER = "+hydra.callbacks.recorder._target_=tests.cli.test_hydra.Recorder"
+ONE_TRIAL_OF_TWO_FAILS = (
+    *("hydra/sweeper=optuna", "hydra/sweeper/sampler=random", "hydra.sweeper.sampler.seed=0"),
+    *("hydra.sweeper.n_trials=2", "hydra.sweeper.max_failure_rate=1", "decoding.num_beams=1,13"),
+)
 ADDRESS = "http://me:PASSWORD@127.0.0.1:9/v1"
 
 
@@ -176,6 +180,7 @@ def test_tab_completes_commands_keys_and_presets(draftbench, monkeypatch, line, 
         (["--resolve"], "go with --cfg"),
         (["-sc", "install=csh"], "install=SHELL"),
         (["hydra.job.chdir=true"], "set results_dir instead"),
+        (["hydra.sweeper.max_batch_size=-1"], "above 0"),
         (["hydra.swep.dir=out"], "hydra.swep.dir"),
         (["-m", "hydra.sweep.dir=a,b"], "Hydra's own settings cannot be"),
         (["-m", "seed=interval(0,9)"], "is no list of values"),
@@ -220,9 +225,14 @@ class TestOptuna:
         result = draftbench(*job, "hydra/sweeper=optuna", "decoding.num_beams=13", "hydra.sweeper.n_jobs=1")
         assert (result.status, result.err.count("FAILED")) == (1, 1) and "Traceback" not in result.err
 
+    def test_trials_can_run_in_other_processes(self, draftbench, job, monkeypatch):
+        pytest.importorskip("submitit", reason="needs the slurm extra")
+        monkeypatch.setenv("PYTHONPATH", str(PACKAGE.parent))
+        result = draftbench(*job, *ONE_TRIAL_OF_TWO_FAILS, "hydra/launcher=submitit_local")
+        assert (result.status, len(stored_runs()), result.err.count("FAILED")) == (1, 1, 1)
+
     def test_a_search_can_go_on_after_a_failed_trial(self, draftbench, job):
-        line = "hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.max_failure_rate=1"
-        result = draftbench(*job, *line, "decoding.num_beams=1,13")
+        result = draftbench(*job, *ONE_TRIAL_OF_TWO_FAILS)
         assert (result.status, len(stored_runs())) == (1, 1)
 
     @pytest.mark.parametrize(
