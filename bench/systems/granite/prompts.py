@@ -15,7 +15,7 @@ from bench.records import SAMPLE_RATE
 
 AUDIO = "<|audio|>"
 # The system turns of IBM's model cards. Their dates are fixed.
-SYSTEM_TURN = "Knowledge Cutoff Date: April 2024.\nToday's Date: {}.\nYou are Granite, developed by IBM. You are a helpful AI assistant"
+SYSTEM_TURN = "Knowledge Cutoff Date: April 2024.\nToday's Date: {}.\nYou are Granite, developed by IBM. You are a helpful AI assistant"  # noqa: E501
 PLUS_DATE, LORA_DATE = "December 19, 2024", "April 9, 2025"
 MIN_TOKEN_LIMIT = 200
 
