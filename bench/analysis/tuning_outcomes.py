@@ -19,6 +19,10 @@ class Chosen:
     confidence_threshold: float
     rtfx_estimated: float
     rtfx_measured: float | None = None
+    p95_estimated_s: float | None = None  # these are of a tuning for latency
+    p95_measured_s: float | None = None
+    overloaded_estimated: bool | None = None
+    overloaded_measured: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class TuningOutcome:
     ar: Chosen
     held_out: list[HeldOutSet]
     min_rtfx: float | None = None  # set if the target is a speed
+    max_p95_s: float | None = None  # set if it is a latency
     holds: bool | None = None  # the choice met the target on the held-out rows too; None if that was not stored
 
 

@@ -3,6 +3,7 @@
 import errno
 import shlex
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,6 +28,7 @@ from bench.report.folder import PAGE, claim_folder, earlier_tests
 from bench.report.latency_tables import has_percentiles
 from bench.report.latex_tables import systems_table
 from bench.report.page.document import page
+from bench.report.page.utterances import utterance_blocks
 from bench.report.published import verdict_tables
 from bench.report.terminal import print_contents
 from bench.store.files import write_atomically
@@ -75,14 +77,17 @@ def _write(results_dir: Path, contents: Contents, tests: Memo, names: Sequence[s
     charts = gallery.charts(contents)
     files = {PAGE, *_TABLE_FILES, *(file for chart in charts for file in chart_files(chart.name))}
     folder, memo = claim_folder(results_dir, files)
-    saved, undrawn = save_charts(charts, folder, memo.charts, brief=names is not None)
-    results.problems += undrawn
+    with ThreadPoolExecutor(1) as pool:  # reading manifests releases the GIL, which drawing holds
+        listing = pool.submit(utterance_blocks, results.runs, folder)
+        saved, undrawn = save_charts(charts, folder, memo.charts, brief=names is not None)
+    blocks, unread = listing.result()
+    results.problems += undrawn + unread
     memo.tests = tests
     memo.write(folder)
     board_tables = [table for board in contents.boards for table in (tables.board_table(board), *verdict_tables(board))]
     run_tables = tables.run_tables(results.current)
     _write_tables(folder, contents, board_tables, run_tables)
-    write_atomically(folder / PAGE, page(folder, contents, charts, _TABLE_FILES))
+    write_atomically(folder / PAGE, page(folder, contents, charts, _TABLE_FILES, blocks))
     return folder, saved
 
 

@@ -15,6 +15,7 @@ from bench.report.page import audio, downloads, utterances
 from bench.report.page.filters import filters
 from tests.report.pages import OUTCOME, build_page, packed_texts, shown_text, store_folder, store_tones, unpacked_json
 from tests.report.stored_runs import SCORER, make_rows, small_sets_as_whole, store_grid, store_run, store_suite
+from tests.report.test_latency import store_timed
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,41 @@ def test_a_suite_is_plotted_among_published_models(tmp_path):
     assert published and not any(point["runs"] for point in published)
 
 
+def test_latency_is_plotted_and_never_as_an_rtfx(tmp_path):
+    for rate in (0.2, 0.5):
+        store_timed(tmp_path, rate=rate)
+    store_timed(tmp_path, "speculative")
+    page = build_page(tmp_path)
+    found = plots(page)
+    assert not any("RTFx" in title for title in found)
+    served = [one.run for one in read_results(tmp_path / "runs").runs][:2]
+    load = points(found["Latency against load: corpus clean test, p50"])
+    assert [(one["x"], one["y"]) for one in load] == [
+        (run.config["scenario"]["rate"], pytest.approx(1000 * run.latency_s["p50"])) for run in served
+    ]
+    assert len(found["Latency: corpus clean test"]["rows"]) == 4  # all clips, and each route
+    for run in unpacked_json(page, "run-data"):
+        names = [figure["name"] for figure in run["figures"]]
+        assert "Latency p50" in names and "RTFx" not in names
+
+
+def test_a_run_that_was_kept_waiting_is_marked_wherever_its_speed_is_drawn(tmp_path):
+    store_run(tmp_path)
+    store_run(tmp_path, "ctc", contended=True)
+    found = plots(build_page(tmp_path))
+    assert found["Time by stage: corpus clean test"]["rows"] == ["AR", "† CTC"]
+    tradeoff = found["WER against RTFx: corpus clean test"]
+    assert [point["hollow"] for point in points(tradeoff)] == [False, True]
+    assert "busy machine" in tradeoff["caption"]
+
+
+def test_runs_of_one_row_have_a_page(tmp_path):
+    store_run(tmp_path, rows=make_rows(0, count=1))
+    store_run(tmp_path, "ctc", rows=make_rows(1, count=1))
+    (difference,) = points(plots(build_page(tmp_path))["Difference in WER: corpus clean test"])
+    assert difference["x"] == 10
+
+
 def test_a_tuning_has_its_target_choice_and_held_out_result(report):
     assert (
         "Target The fastest setting within 2% of AR&#39;s WER "
@@ -106,6 +142,15 @@ def test_each_outcome_of_a_tuning_gets_its_own_verdict(tmp_path):
         store_grid(tmp_path, f"t{number}", **OUTCOME | changes)
     cards = shown_text(build_page(tmp_path)).split("acme/asr on clean")[1:]
     assert [[verdict for verdict in outcomes if verdict in card] for card in cards] == [[one] for one in outcomes]
+
+
+def test_a_tuning_for_latency_gives_its_p95(tmp_path):
+    chosen = OUTCOME["chosen"] | {"p95_estimated_s": 0.25}
+    ar = OUTCOME["ar"] | {"p95_estimated_s": 9.0, "overloaded_estimated": True}
+    store_grid(tmp_path, **OUTCOME | {"chosen": chosen, "ar": ar, "max_p95_s": 0.3, "holds": True})
+    text = shown_text(build_page(tmp_path))
+    assert "Speed p95 of latency 250 ms against AR&#39;s overload, estimated" in text
+    assert "The target is a speed" in text
 
 
 def test_filters_are_the_settings_that_differ(report):

@@ -146,6 +146,8 @@ def test_a_run_by_keyboard_with_its_command_and_beside_another(visit, report):
     expect(link).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator(".utterance")).to_have_count(7)
+    page.get_by_role("link", name="The whole report").click()
+    expect(link).to_be_in_viewport()
 
     page.goto(f"{report.address}#run-{report.earlier}")  # as links were before
     expect(page.locator(".utterance")).to_have_count(9)

@@ -3,19 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import pandas as pd
 
 from bench.analysis.grouping import grouped
-from bench.report.cells import rate, span
+from bench.report.cells import rate
 from bench.report.figures.canvas import Chart
 from bench.report.names import without_owner
-from bench.report.page.looks import BUSY, SPEED, Line, line_series, look_of
-from bench.report.page.maps import gate_text, threshold_map, verifier_text
+from bench.report.page.chart_records import Record, entry_point, records_of
+from bench.report.page.latency_plots import load_plots, percentile_plots
+from bench.report.page.looks import SPEED, Line, line_series, look_of
+from bench.report.page.maps import gate_text, verifier_text
 from bench.report.page.plot_types import Axis, Plot, Point, Series, Style
-
-Record = dict[Any, Any]
 
 _LOG_RATIO = 8  # of the highest WER to the lowest, past which one weak system would flatten the others
 
@@ -26,28 +23,16 @@ def chart_plots(charts: Sequence[Chart], *kinds: str) -> list[Plot]:
     return [replace(plot, signature=chart.signature) for chart in chosen for plot in _MAKERS[chart.kind](chart)]
 
 
-def _records(data: pd.DataFrame) -> list[Record]:
-    return data.astype(object).where(data.notna(), None).to_dict("records")
-
-
-def _point(record: Record, x: float, y: float, **more: Any) -> Point:
-    """`record` is a `views.entry_record`."""
-    hover = [
-        record["system"],
-        f"{record['metric']} {record['wer']:.2f} (95% CI {span((record['wer_low'], record['wer_high']))})",
-    ]
-    if record["rtfx"]:
-        hover.append(f"RTFx {rate(record['rtfx'])}")
-    if record["contended"]:
-        hover.append(BUSY)
-    return Point(x, y, hover, record["runs"].split(), hollow=bool(record["contended"]), **more)
-
-
 def _label(record: Record) -> str:
     """The legend has a point's model and method, but not its thresholds."""
     if record["ctc_threshold"] is None:
         return ""
     return f"{gate_text(record['ctc_threshold'])}/{verifier_text(record['confidence_threshold'])}"
+
+
+def _hollow_key(records: list[Record]) -> str:
+    mistimed = any(record["contended"] for record in records)
+    return " Hollow points were timed on a busy machine, so their RTFx is too low." if mistimed else ""
 
 
 def _accuracy(records: list[Record]) -> Axis:
@@ -67,90 +52,59 @@ def _measured(records: list[Record]) -> list[Series]:
         if len(models) > 1:
             colour = models.index(model)
             name = f"{names[colour]}, {kind}"
-        points = [_point(record, record["rtfx"], record["wer"], label=_label(record)) for record in alike]
+        points = [entry_point(record, record["rtfx"], record["wer"], label=_label(record)) for record in alike]
         series.append(Series(name, points, colour=colour, shape=shape))
     return series
 
 
 def _tradeoff(chart: Chart) -> Iterator[Plot]:
-    records = _records(chart.data)
+    records = records_of(chart)
     if len(records) < 2:
         return
     front = sorted((record for record in records if record["pareto"]), key=lambda record: record["rtfx"])
     series = _measured(records)
     if len(front) > 1:
-        steps = [_point(record, record["rtfx"], record["wer"]) for record in front]
+        steps = [entry_point(record, record["rtfx"], record["wer"]) for record in front]
         series.insert(0, Series("Pareto front", steps, Style.guide, colour=None))
-    reading = "Lower and further right is better."
-    if any(record["contended"] for record in records):
-        reading += " Hollow points were timed on a busy machine, and lie too far left."
+    reading = "Lower and further right is better." + _hollow_key(records)
     yield Plot(chart.title, reading, series, SPEED, _accuracy(records))
 
 
 def _leaderboard(chart: Chart) -> Iterator[Plot]:
-    records = _records(chart.data)
-    series = _measured([record for record in records if not record["published"]])
+    records = records_of(chart)
+    ours = [record for record in records if not record["published"]]
+    series = _measured(ours)
     published = grouped((record for record in records if record["published"]), lambda record: record["source"])
     for shape, (source, rows) in enumerate(published.items()):
         points = []
         for row in rows:
             hover = [row["system"], f"{records[0]['metric']} {row['wer']:.2f}", f"RTFx {rate(row['rtfx'])}", source]
-            points.append(Point(row["rtfx"], row["wer"], hover, hollow=True))
+            points.append(Point(row["rtfx"], row["wer"], hover))
         series.append(Series(source, points, colour=None, shape=shape))
-    reading = "Grey points are published figures, whose RTFx is pooled over all sets."
+    reading = "Grey points are published figures, whose RTFx is pooled over all sets." + _hollow_key(ours)
     yield Plot(chart.title, reading, series, SPEED, _accuracy(records))
 
 
 def _scaling(chart: Chart, quantity: str) -> Iterator[Plot]:
-    records = _records(chart.data)
+    records = records_of(chart)
     lines = grouped(records, lambda record: record["line"]).values()
     drawn = []
     for line in lines:
-        points = [_point(one, one[quantity], one["rtfx"], low=one["rtfx_low"], high=one["rtfx_high"]) for one in line]
+        points = [
+            entry_point(one, one[quantity], one["rtfx"], low=one["rtfx_low"], high=one["rtfx_high"]) for one in line
+        ]
         drawn.append(Line(line[0]["system"], line[0]["kind"], points))
     ticks = [(value, str(value)) for value in sorted({record[quantity] for record in records})]
-    reading = f"A line joins runs that differ only in {quantity}."
+    reading = f"A line joins runs that differ only in {quantity}." + _hollow_key(records)
     x = Axis(quantity.capitalize(), log=True, ticks=ticks)
     yield Plot(chart.title, reading, line_series(drawn), x, SPEED)
-
-
-def _thresholds(chart: Chart) -> Iterator[Plot]:
-    records = _records(chart.data)
-    metric = records[0]["metric"]
-    subject = chart.title.partition(": ")[2]
-    for column, name in (("wer", metric), ("rtfx", "RTFx")):
-        cells = {
-            (record["ctc_threshold"], record["confidence_threshold"]): _point(record, 0, 0, z=record[column])
-            for record in records
-            if record[column] is not None
-        }
-        if len(cells) > 1:
-            title = f"{name} by threshold: {subject}"
-            yield threshold_map(title, "Lighter is better.", cells, lower_is_better=column == "wer")
-
-
-def _bars(chart: Chart, unit: str, reading: str) -> Iterator[Plot]:
-    records = _records(chart.data)
-    several_sets = chart.data.dataset.nunique() > 1
-    rows = [f"{record['system']} · {record['dataset']}" if several_sets else record["system"] for record in records]
-    series: list[Series] = []
-    for part in chart.data.select_dtypes("number"):
-        points = [
-            Point(record[part], row, [row, f"{part}: {record[part]:,.1f}", unit], [record["run"]])
-            for row, record in zip(rows, records, strict=True)
-            if record[part]
-        ]
-        if points:
-            series.append(Series(str(part), points, Style.bars, colour=None if part == "other" else len(series)))
-    yield Plot(chart.title, reading, series, Axis(unit), rows=rows)
 
 
 _MAKERS: dict[str, Callable[[Chart], Iterator[Plot]]] = {
     "wer-rtfx": _tradeoff,
     "leaderboard": _leaderboard,
-    "thresholds": _thresholds,
     "rtfx-batch-size": partial(_scaling, quantity="batch size"),
     "rtfx-beams": partial(_scaling, quantity="beams"),
-    "time-by-stage": partial(_bars, unit="Seconds for an hour of audio", reading="Shorter is faster."),
-    "route-shares": partial(_bars, unit="Share of clips (%)", reading="Clips that fall back cost the most."),
+    "latency": percentile_plots,
+    "latency-load": load_plots,
 }

@@ -22,7 +22,7 @@ from bench.report.page.filters import Filter, filters
 from bench.report.page.plot_types import Plot
 from bench.report.page.runs import run_records
 from bench.report.page.sections import sections
-from bench.report.page.utterances import Block, utterance_blocks
+from bench.report.page.utterances import Block
 from bench.text import some_of
 
 _FIGURE_FILES = (".csv", ".pdf", "-1col.pdf")  # in the order in which they get room
@@ -52,11 +52,11 @@ class _Cards:
         return packing.packed_json(self._plots)
 
 
-def page(folder: Path, contents: Contents, charts: Sequence[Chart], table_files: Sequence[str]) -> str:
-    """The page's HTML. The tables' and the charts' files must be in `folder`. It adds to the results' `problems`."""
+def page(
+    folder: Path, contents: Contents, charts: Sequence[Chart], table_files: Sequence[str], blocks: Sequence[Block]
+) -> str:
+    """The page's HTML. It carries those files that are in `folder`, and adds any lack of audio to the `problems`."""
     results = contents.results
-    blocks, problems = utterance_blocks(results.runs, folder)
-    results.problems += problems
     figure_files = [chart.name + suffix for suffix in _FIGURE_FILES for chart in charts]
     carried, left_out = downloads(folder, [*table_files, *figure_files])
     shown = sections(contents, charts, folder.parent / "tune")

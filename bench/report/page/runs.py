@@ -10,7 +10,9 @@ from bench.analysis.grouping import grouped
 from bench.analysis.results import PairedTest, Result
 from bench.analysis.settings import GATE, LIBRARIES, MODEL, VERIFIER
 from bench.config.shell import requoted
+from bench.records import PERCENTILES
 from bench.report.cells import p_clause, rate, rate_range, span
+from bench.report.latency_tables import milliseconds
 from bench.report.names import phrase, table_names
 from bench.report.tables import CASCADE
 from bench.scoring.statistics import Difference
@@ -90,6 +92,9 @@ def _figures(result: Result, names: Mapping[Result, str]) -> Iterator[tuple[str,
         yield "RTFx", rate(run.rtfx), rate_range(result.rtfx_range)
     if result.speed_up:
         yield "Speed-up", f"{result.speed_up:.2f}x", "over its AR run"
+    for percentile in PERCENTILES:
+        if run.latency and (time_s := run.latency.estimate_s(percentile)):
+            yield f"Latency {percentile}", f"{milliseconds(time_s)} ms", "overloaded" if run.overloaded else ""
     if any(shares := [result.share(route) for route in CASCADE]):
         yield "Routes (%)", "/".join(f"{share:.0f}" for share in shares), "gate, verify, fallback"
 

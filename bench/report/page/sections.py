@@ -16,6 +16,7 @@ from bench.report.figures.canvas import Chart
 from bench.report.page.analysis_plots import difference_plots, history_plots, slice_plots
 from bench.report.page.chart_plots import chart_plots
 from bench.report.page.plot_types import Plot
+from bench.report.page.sweep_plots import route_plots, stage_plots, threshold_plots
 from bench.report.page.tunings import TuningCard, tuning_card
 from bench.report.published import verdict_tables
 
@@ -48,6 +49,7 @@ class Section:
 def sections(contents: Contents, charts: Sequence[Chart], tune_dir: Path) -> list[Section]:
     """Those that have something to show, in order."""
     current = contents.results.current
+    runs = {result.name: result for result in current}
     board_tables = [table for board in contents.boards for table in _board_tables(board)]
     pointing = "Point at a marker for its figures, and click it to open its run."
     found = [
@@ -62,6 +64,12 @@ def sections(contents: Contents, charts: Sequence[Chart], tune_dir: Path) -> lis
             title="Data sets",
             lead=f"Click a heading to sort, or a system to open its run. {tables.run_key(current)}",
             parts=list(_dataset_parts(contents)),
+        ),
+        Section(
+            id="latency",
+            title="Latency",
+            lead="The time from a clip's arrival to its text. Each data set's tables have the figures.",
+            parts=[Part(chart_plots(charts, "latency-load")), Part(chart_plots(charts, "latency"))],
         ),
         Section(
             id="tuning",
@@ -80,8 +88,8 @@ def sections(contents: Contents, charts: Sequence[Chart], tune_dir: Path) -> lis
             title="Speed and sweeps",
             lead="What the swept settings changed, and where the time went.",
             parts=[
-                Part(chart_plots(charts, "thresholds", "rtfx-batch-size", "rtfx-beams")),
-                Part(chart_plots(charts, "time-by-stage", "route-shares")),
+                Part([*threshold_plots(charts, runs), *chart_plots(charts, "rtfx-batch-size", "rtfx-beams")]),
+                Part([*stage_plots(charts, runs), *route_plots(charts)]),
             ],
         ),
         Section(

@@ -11,6 +11,7 @@ from bench.analysis.tuning_outcomes import Chosen, HeldOutSet, TuningOutcome
 from bench.analysis.tunings import StoredTuning
 from bench.report.cells import p_clause, rate, span
 from bench.report.figures.thresholds import is_a_plane
+from bench.report.latency_tables import milliseconds
 from bench.report.names import phrase
 from bench.report.page.looks import CHOICE, look_of
 from bench.report.page.maps import Thresholds, gate_text, threshold_map, verifier_text
@@ -74,16 +75,30 @@ def _facts(outcome: TuningOutcome, titles: dict[str, str]) -> dict[str, list[str
     chosen = "Plain AR" if _chose_ar(outcome) else _name(_thresholds(outcome.chosen))
     if not outcome.target_met:
         chosen += ", which is the nearest to the target"
-    speeds = [f"RTFx {rate(outcome.chosen.rtfx_estimated)} against AR's {rate(outcome.ar.rtfx_estimated)}, estimated"]
-    if outcome.chosen.rtfx_measured and outcome.ar.rtfx_measured:
-        speeds = [f"RTFx {rate(outcome.chosen.rtfx_measured)} against AR's {rate(outcome.ar.rtfx_measured)}, measured"]
     facts = {
         "Target": [outcome.target[:1].upper() + outcome.target[1:]],
         "Choice": [f"{chosen}; chosen on {outcome.tuned_on}"],
-        "Speed": [] if _chose_ar(outcome) else speeds,
+        "Speed": [] if _chose_ar(outcome) else [_speed(outcome.chosen, outcome.ar)],
         "Held out": [_held_out(one, titles, _chose_ar(outcome)) for one in outcome.held_out],
     }
     return {heading: lines for heading, lines in facts.items() if lines}
+
+
+def _speed(chosen: Chosen, ar: Chosen) -> str:
+    """As measured if both were run, and else as estimated."""
+    if chosen.p95_measured_s and ar.p95_measured_s:
+        own, theirs = (_latency(point.p95_measured_s, point.overloaded_measured) for point in (chosen, ar))
+        return f"p95 of latency {own} against AR's {theirs}, measured"
+    if chosen.p95_estimated_s:
+        own, theirs = (_latency(point.p95_estimated_s, point.overloaded_estimated) for point in (chosen, ar))
+        return f"p95 of latency {own} against AR's {theirs}, estimated"
+    if chosen.rtfx_measured and ar.rtfx_measured:
+        return f"RTFx {rate(chosen.rtfx_measured)} against AR's {rate(ar.rtfx_measured)}, measured"
+    return f"RTFx {rate(chosen.rtfx_estimated)} against AR's {rate(ar.rtfx_estimated)}, estimated"
+
+
+def _latency(time_s: float | None, overloaded: bool | None) -> str:
+    return "overload" if overloaded or time_s is None else f"{milliseconds(time_s)} ms"
 
 
 def _held_out(one: HeldOutSet, titles: dict[str, str], is_ar: bool) -> str:
@@ -100,7 +115,7 @@ def _verdict(outcome: TuningOutcome) -> tuple[str, bool | None]:
         return "No. No setting met the target, even on the rows that it was chosen on.", False
     if _chose_ar(outcome):
         return "Nothing to check: no faster setting could be shown to keep the target.", None
-    if outcome.min_rtfx is not None:
+    if outcome.min_rtfx is not None or outcome.max_p95_s is not None:
         return "The target is a speed, which held-out rows do not test. They give its cost in errors.", None
     if outcome.holds is None:
         return "This tuning did not record that. Hold the figures above to the target.", None

@@ -9,6 +9,7 @@ const OLD_RUN_LINK = "run-";
 const PLACE_DELAY_MS = 100;
 
 let show;
+let reportPlace = 0; // to come back to from a run
 let moving = 0; // while views are being swapped, the scroll position is not the reader's
 
 /** The state that the address holds. */
@@ -57,7 +58,9 @@ export function followAddress(render) {
 }
 
 function rememberPlace() {
-  if (!moving) history.replaceState({ place: scrollY }, "");
+  if (moving) return;
+  history.replaceState({ place: scrollY }, "");
+  if (!currentState().has("run")) reportPlace = scrollY;
 }
 
 async function visit({ stay }) {
@@ -69,7 +72,7 @@ async function visit({ stay }) {
     if (stay || address !== location.hash) return;
     target?.focus({ preventScroll: true });
     if (place === undefined && target) target.scrollIntoView();
-    else scrollTo(0, place ?? 0);
+    else scrollTo(0, place ?? reportPlace);
   } finally {
     moving--;
   }

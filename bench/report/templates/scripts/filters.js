@@ -1,6 +1,6 @@
 // Filters by setting: which runs they leave, and the controls that set them.
 
-import { go } from "address.js";
+import { currentState, go } from "address.js";
 import { all, counted } from "dom.js";
 
 const { runs, filters } = JSON.parse(document.getElementById("filter-data").textContent);
@@ -53,7 +53,7 @@ export function listenToFilters() {
   panel.open = matchMedia("(min-width: 60rem)").matches;
   panel.addEventListener("change", ({ target }) => {
     const values = boxes.filter((box) => box.name === target.name && box.checked).map((box) => box.value);
-    go({ [target.name]: values, run: null, vs: null }, { stay: true });
+    go({ [target.name]: values, run: null, vs: null }, { stay: !currentState().has("run") });
   });
   document.getElementById("clear").addEventListener("click", () => {
     go(Object.fromEntries(Object.keys(filters).map((key) => [key, null])), { stay: true });

@@ -7,6 +7,8 @@ const SHAPES = [
 const COLOURS = 8; // --series-0 and up, in page.css
 const ROW_PX = 29;
 const HEIGHT_PX = 340;
+const MOST_LABELLED = 20; // points in a plot
+const MOST_WRITTEN = 7; // cells along a side of a map that has their values in them
 const LABEL_PX = { width: 70, height: 22 };
 const HOVER_CHARACTERS = 44;
 
@@ -23,6 +25,10 @@ function lines(text, length) {
 function hoverText({ hover: [name, ...facts] }) {
   const wrapped = (text) => lines(text, HOVER_CHARACTERS).map(literal).join("<br>");
   return [`<b>${wrapped(name)}</b>`, ...facts.map(wrapped)].join("<br>");
+}
+
+function pointsOf(plot) {
+  return plot.series.filter((series) => series.style !== "guide").flatMap((series) => series.points);
 }
 
 function colourName(series) {
@@ -42,7 +48,7 @@ export function heightOf(plot) {
 
 function errorBars(series, side, colour) {
   const { points } = series;
-  if (points.every((point) => point.low === null)) return {};
+  if (points.every((point) => point.low === null && point.high === null)) return {};
   const bars = {
     array: points.map((point) => (point.high ?? point[side]) - point[side]),
     arrayminus: points.map((point) => point[side] - (point.low ?? point[side])),
@@ -94,6 +100,7 @@ function mapTrace(plot, series, theme) {
     z: grid((point) => point.z),
     hovertext: grid(hoverText),
     hoverinfo: "text",
+    texttemplate: plot.x.ticks.length <= MOST_WRITTEN && plot.y.ticks.length <= MOST_WRITTEN ? "%{z:.4~g}" : "",
     hoverongaps: false,
     colorscale: "Cividis",
     reversescale: series.lower_is_better,
@@ -103,7 +110,9 @@ function mapTrace(plot, series, theme) {
   };
 }
 
-function axisLayout(axis, theme, mostTicks, isMap) {
+function axisLayout(plot, side, theme, mostTicks) {
+  const axis = plot[side];
+  const values = pointsOf(plot).map((point) => point[side]);
   const layout = {
     title: { text: literal(axis.log ? `${axis.label}, log scale` : axis.label), standoff: 8 },
     type: axis.log ? "log" : "linear",
@@ -115,8 +124,11 @@ function axisLayout(axis, theme, mostTicks, isMap) {
     automargin: true,
     nticks: mostTicks + 1,
   };
-  if (!axis.ticks) return layout;
-  if (isMap) layout.range = [-0.5, axis.ticks.length - 0.5];
+  if (!axis.ticks) {
+    const ratio = Math.max(...values) / Math.min(...values);
+    return axis.log && ratio > 5 && ratio < 300 ? { ...layout, dtick: "D2" } : layout; // 1, 2 and 5: more would touch
+  }
+  if (plot.series.some((series) => series.style === "map")) layout.range = [-0.5, axis.ticks.length - 0.5];
   const stride = axis.categories ? 1 : Math.ceil(axis.ticks.length / mostTicks);
   const ticks = axis.ticks.filter((_, at) => at % stride === 0);
   const ticktext = ticks.map(([, text]) => text.split("\n").map(literal).join("<br>"));
@@ -144,7 +156,7 @@ function rowsLayout(plot, width) {
 
 /** The labels that would cover no other point. Places are estimated, as plotly has not yet chosen its ranges. */
 function labelTrace(plot, width, theme) {
-  const points = plot.series.filter((series) => series.style === "points").flatMap((series) => series.points);
+  const points = pointsOf(plot);
   const pixels = (side, length) => {
     const values = points.map((point) => (plot[side].log ? Math.log(point[side]) : point[side]));
     const range = Math.max(...values) - Math.min(...values) || 1;
@@ -173,9 +185,9 @@ function labelTrace(plot, width, theme) {
 
 /** plotly's `data` and `layout`, at this width. `theme` gives the value of a CSS variable. */
 export function figureOf(plot, width, theme) {
-  const isMap = plot.series.some((series) => series.style === "map");
   const data = plot.series.map((series) => seriesTrace(plot, series, theme));
-  if (plot.series.some((series) => series.points.some((point) => point.label))) data.push(labelTrace(plot, width, theme));
+  const points = pointsOf(plot);
+  if (points.length <= MOST_LABELLED && points.some((point) => point.label)) data.push(labelTrace(plot, width, theme));
   return {
     data,
     layout: {
@@ -190,8 +202,8 @@ export function figureOf(plot, width, theme) {
       dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger must scroll the page
       showlegend: false,
       barmode: "stack",
-      xaxis: axisLayout(plot.x, theme, Math.floor(width / 90), isMap),
-      yaxis: plot.rows ? rowsLayout(plot, width) : axisLayout(plot.y, theme, 8, isMap),
+      xaxis: axisLayout(plot, "x", theme, Math.floor(width / 90)),
+      yaxis: plot.rows ? rowsLayout(plot, width) : axisLayout(plot, "y", theme, 8),
     },
   };
 }
