@@ -81,6 +81,7 @@ def test_a_suite_is_plotted_among_published_models(tmp_path):
     (plot,) = (plot for title, plot in plots(build_page(tmp_path)).items() if title.startswith("Among published"))
     ours, *published = points(plot)
     assert len(ours["runs"]) > 1
+    assert plot["series"][0]["name"] == "granite-4.0-1b-speech, AR"
     assert published and not any(point["runs"] for point in published)
 
 

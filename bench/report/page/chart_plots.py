@@ -40,7 +40,7 @@ def _accuracy(records: list[Record]) -> Axis:
     return Axis(f"{records[0]['metric']} (%)", log=0 < _LOG_RATIO * min(wers) < max(wers))
 
 
-def _measured(records: list[Record]) -> list[Series]:
+def _measured(records: list[Record], name_model: bool = False) -> list[Series]:
     """A shape for each method. A colour for each too, unless colours must tell the models apart."""
     models = list(dict.fromkeys(record["model"] for record in records))
     short = list(map(without_owner, models))
@@ -49,7 +49,7 @@ def _measured(records: list[Record]) -> list[Series]:
     for (model, kind), alike in grouped(records, lambda record: (record["model"], record["kind"])).items():
         colour, shape = look_of(kind)
         name = kind
-        if len(models) > 1:
+        if name_model or len(models) > 1:
             colour = models.index(model)
             name = f"{names[colour]}, {kind}"
         points = [entry_point(record, record["rtfx"], record["wer"], label=_label(record)) for record in alike]
@@ -73,7 +73,7 @@ def _tradeoff(chart: Chart) -> Iterator[Plot]:
 def _leaderboard(chart: Chart) -> Iterator[Plot]:
     records = records_of(chart)
     ours = [record for record in records if not record["published"]]
-    series = _measured(ours)
+    series = _measured(ours, name_model=True)
     published = grouped((record for record in records if record["published"]), lambda record: record["source"])
     for shape, (source, rows) in enumerate(published.items()):
         points = []

@@ -16,11 +16,20 @@ NOT_SET = "none"
 _MAIN = {
     settings.DRAFTER: "Drafter",
     settings.BATCH: "Batch size",
+    settings.SCENARIO: "Scenario",
     settings.HARDWARE: "Hardware",
     settings.DTYPE: "Precision",
     settings.SCORING: "Scoring",
 }
-_TITLES = {settings.BEAMS: "Beams", settings.GATE: "Gate threshold", settings.VERIFIER: "Verifier threshold"}
+_TITLES = {
+    settings.BEAMS: "Beams",
+    settings.GATE: "Gate threshold",
+    settings.VERIFIER: "Verifier threshold",
+    settings.RATE: "Requests a second",
+    settings.REVISION: "Revision",
+    settings.CODE: "Code",
+    settings.LIBRARIES: "Libraries",
+}
 _ABRIDGED = (settings.LIBRARIES, settings.REVISION)
 
 

@@ -13,6 +13,12 @@ export async function packedBlob(id, type) {
 
 /** The same, for JSON. */
 export function packedJson(id) {
-  if (!unpacked.has(id)) unpacked.set(id, packedBlob(id).then((blob) => blob.text()).then(JSON.parse));
+  if (!unpacked.has(id))
+    unpacked.set(
+      id,
+      packedBlob(id)
+        .then((blob) => blob.text())
+        .then(JSON.parse),
+    );
   return unpacked.get(id);
 }

@@ -7,7 +7,11 @@ import { figureOf, heightOf, legendKey } from "traces.js";
 
 const MOST_ROWS = 24;
 const PRINT_WIDTH_PX = 660;
-const CONFIG = { displaylogo: false, modeBarButtons: [["resetScale2d", "toImage"]], toImageButtonOptions: { format: "svg" } };
+const CONFIG = {
+  displaylogo: false,
+  modeBarButtons: [["resetScale2d", "toImage"]],
+  toImageButtonOptions: { format: "svg" },
+};
 
 const plots = Object.entries(await packedJson("plot-data")).map(([id, whole]) => {
   const card = document.getElementById(id);
@@ -17,7 +21,8 @@ let library;
 
 function loadLibrary() {
   library ??= packedBlob("plot-library", "text/javascript").then(
-    (blob) => new Promise((onload) => document.head.append(element("script", { src: URL.createObjectURL(blob), onload }))),
+    (blob) =>
+      new Promise((onload) => document.head.append(element("script", { src: URL.createObjectURL(blob), onload }))),
   );
   return library;
 }
@@ -29,7 +34,9 @@ function narrowed(plot, keeps) {
   const kept = plot.series
     .filter((series) => whole || series.style !== "guide")
     .map((series) => ({ ...series, points: series.points.filter(isKept) }));
-  const matchingRows = plot.rows?.filter((row) => kept.some((series) => series.points.some((point) => point.y === row)));
+  const matchingRows = plot.rows?.filter((row) =>
+    kept.some((series) => series.points.some((point) => point.y === row)),
+  );
   const rows = matchingRows?.slice(0, MOST_ROWS);
   const series = kept
     .map((one) => (rows ? { ...one, points: one.points.filter((point) => rows.includes(point.y)) } : one))
@@ -100,7 +107,8 @@ async function drawNearPlots() {
 export function watchPlots() {
   const observer = new IntersectionObserver(
     (entries) => {
-      for (const { target, isIntersecting } of entries) plots.find((plot) => plot.canvas === target).near = isIntersecting;
+      for (const { target, isIntersecting } of entries)
+        plots.find((plot) => plot.canvas === target).near = isIntersecting;
       drawNearPlots();
     },
     { rootMargin: "300px" },

@@ -11,7 +11,12 @@ function link(text, run, beside) {
 
 function figures(run) {
   const tiles = run.figures.map(({ name, value, remark }) =>
-    element("div", {}, element("dt", {}, name), element("dd", {}, element("b", {}, value), element("small", {}, remark))),
+    element(
+      "div",
+      {},
+      element("dt", {}, name),
+      element("dd", {}, element("b", {}, value), element("small", {}, remark)),
+    ),
   );
   return element("dl", { className: "figures" }, tiles);
 }
@@ -28,29 +33,69 @@ function summary(run, side) {
     { className: "card" },
     side && element("h3", {}, element("span", { className: "side" }, side), link(run.system, run.name)),
     figures(run),
-    run.notes.length > 0 && element("ul", { className: "notes" }, run.notes.map((note) => element("li", {}, note))),
+    run.notes.length > 0 &&
+      element(
+        "ul",
+        { className: "notes" },
+        run.notes.map((note) => element("li", {}, note)),
+      ),
     !side && command(run),
   );
 }
 
 function facts(run) {
   const pairs = Object.entries(run.facts).map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
-  return element("details", { className: "card" }, element("summary", {}, "Signature, settings and counts"), element("dl", {}, pairs));
+  return element(
+    "details",
+    { className: "card" },
+    element("summary", {}, "Signature, settings and counts"),
+    element("dl", {}, pairs),
+  );
 }
 
 function differingFacts(run, other) {
   const names = Object.keys({ ...run.facts, ...other.facts }).filter((name) => run.facts[name] !== other.facts[name]);
   const row = (name) =>
-    element("tr", {}, element("th", { scope: "row" }, name), [run, other].map((one) => element("td", {}, one.facts[name] ?? "-")));
-  const head = element("thead", {}, element("tr", {}, ["Differs in", "A", "B"].map((text) => element("th", {}, text))));
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, name),
+      [run, other].map((one) => element("td", {}, one.facts[name] ?? "-")),
+    );
+  const head = element(
+    "thead",
+    {},
+    element(
+      "tr",
+      {},
+      ["Differs in", "A", "B"].map((text) => element("th", {}, text)),
+    ),
+  );
   const table = element("table", { className: "facts" }, head, element("tbody", {}, names.map(row)));
-  return element("details", { className: "card" }, element("summary", {}, "What differs in their settings and counts"), table);
+  return element(
+    "details",
+    { className: "card" },
+    element("summary", {}, "What differs in their settings and counts"),
+    table,
+  );
 }
 
 function verdict(run, other) {
-  const tested = [[run, other], [other, run]].find(([one, base]) => one.baseline === base.name);
-  if (tested) return element("p", { className: "verdict" }, `${tested[0] === run ? "A against B" : "B against A"}: ${tested[0].test}`);
-  return quiet("These two were not tested against each other. For a paired test, name one of them in ", element("code", {}, "draftbench report --baseline"), ".");
+  const tested = [
+    [run, other],
+    [other, run],
+  ].find(([one, base]) => one.baseline === base.name);
+  if (tested)
+    return element(
+      "p",
+      { className: "verdict" },
+      `${tested[0] === run ? "A against B" : "B against A"}: ${tested[0].test}`,
+    );
+  return quiet(
+    "These two were not tested against each other. For a paired test, name one of them in ",
+    element("code", {}, "draftbench report --baseline"),
+    ".",
+  );
 }
 
 function chooser(run, other, peers) {

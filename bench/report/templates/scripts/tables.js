@@ -19,7 +19,8 @@ export function narrowTables(keeps) {
     const shown = aboutRuns.filter((row) => !row.hidden).length;
     const card = table.closest(".card");
     card.hidden = aboutRuns.length > 0 && shown === 0;
-    card.querySelector(".narrowed").textContent = shown < aboutRuns.length ? `${shown} of ${aboutRuns.length} rows` : "";
+    card.querySelector(".narrowed").textContent =
+      shown < aboutRuns.length ? `${shown} of ${aboutRuns.length} rows` : "";
   }
   for (const card of all(".card[data-runs]")) card.hidden = !isKept(card, keeps);
 }

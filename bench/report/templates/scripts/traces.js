@@ -1,8 +1,14 @@
 // Turns a plot of bench/report/page/plot_types.py into plotly's traces and layout. It computes no figure.
 
 const SHAPES = [
-  ["circle", "●"], ["square", "■"], ["triangle-up", "▲"], ["diamond", "◆"],
-  ["triangle-down", "▼"], ["cross", "✚"], ["star", "★"], ["x", "✖"],
+  ["circle", "●"],
+  ["square", "■"],
+  ["triangle-up", "▲"],
+  ["diamond", "◆"],
+  ["triangle-down", "▼"],
+  ["cross", "✚"],
+  ["star", "★"],
+  ["x", "✖"],
 ];
 const COLOURS = 8; // --series-0 and up, in page.css
 const ROW_PX = 29;
@@ -72,7 +78,12 @@ function seriesTrace(plot, series, theme) {
     case "bars":
       return { ...trace, type: "bar", orientation: "h", marker: { color: colour } };
     case "guide":
-      return { ...trace, mode: "lines", hoverinfo: "skip", line: { color: colour, width: 1, dash: "dot", shape: "vh" } };
+      return {
+        ...trace,
+        mode: "lines",
+        hoverinfo: "skip",
+        line: { color: colour, width: 1, dash: "dot", shape: "vh" },
+      };
     case "map":
       return mapTrace(plot, series, theme);
   }
@@ -126,13 +137,20 @@ function axisLayout(plot, side, theme, mostTicks) {
   };
   if (!axis.ticks) {
     const ratio = Math.max(...values) / Math.min(...values);
-    return axis.log && ratio > 5 && ratio < 300 ? { ...layout, dtick: "D2" } : layout; // 1, 2 and 5: more would touch
+    const crowded = ratio === 1 || (ratio > 3 && ratio < 300); // plotly gives a lone value two decades
+    return axis.log && crowded ? { ...layout, dtick: "D2" } : layout; // ticks at 1, 2 and 5
   }
   if (plot.series.some((series) => series.style === "map")) layout.range = [-0.5, axis.ticks.length - 0.5];
   const stride = axis.categories ? 1 : Math.ceil(axis.ticks.length / mostTicks);
   const ticks = axis.ticks.filter((_, at) => at % stride === 0);
   const ticktext = ticks.map(([, text]) => text.split("\n").map(literal).join("<br>"));
-  return { ...layout, tickvals: ticks.map(([value]) => value), ticktext, showgrid: false, tickangle: axis.categories ? "auto" : 0 };
+  return {
+    ...layout,
+    tickvals: ticks.map(([value]) => value),
+    ticktext,
+    showgrid: false,
+    tickangle: axis.categories ? "auto" : 0,
+  };
 }
 
 function rowsLayout(plot, width) {
@@ -167,7 +185,9 @@ function labelTrace(plot, width, theme) {
   const covers = (at, other) => {
     const above = ys[other] - ys[at];
     const reach = points[other].label && other < at ? LABEL_PX.width : LABEL_PX.width / 2;
-    return other !== at && Math.abs(xs[other] - xs[at]) < reach && above > -LABEL_PX.height / 2 && above < LABEL_PX.height;
+    return (
+      other !== at && Math.abs(xs[other] - xs[at]) < reach && above > -LABEL_PX.height / 2 && above < LABEL_PX.height
+    );
   };
   const labelled = points.filter((point, at) => point.label && !points.some((_, other) => covers(at, other)));
   return {
@@ -197,7 +217,12 @@ export function figureOf(plot, width, theme) {
       font: { family: "system-ui, sans-serif", size: 12, color: theme("--ink") },
       paper_bgcolor: theme("--surface"),
       plot_bgcolor: theme("--surface"),
-      hoverlabel: { align: "left", bgcolor: theme("--surface"), bordercolor: theme("--quiet"), font: { color: theme("--ink") } },
+      hoverlabel: {
+        align: "left",
+        bgcolor: theme("--surface"),
+        bordercolor: theme("--quiet"),
+        font: { color: theme("--ink") },
+      },
       hovermode: "closest",
       dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger must scroll the page
       showlegend: false,

@@ -44,34 +44,62 @@ function transcript(block, run, at, side) {
 
 function player(blockName, at) {
   const clip = document.getElementById(`clip-${blockName}-${at}`);
-  return clip && element("audio", { controls: true, preload: "none", src: `data:audio/mpeg;base64,${clip.textContent}` });
+  return (
+    clip && element("audio", { controls: true, preload: "none", src: `data:audio/mpeg;base64,${clip.textContent}` })
+  );
 }
 
 function utterance(block, runs, at) {
   const row = block.rows[at];
   const sides = runs.length > 1 ? ["A", "B"] : [""];
-  const written = [["Reference", row.reference], ...runs.map((run, side) => [sides[side] || "Transcript", versionOf(block, run, at).text])];
+  const written = [
+    ["Reference", row.reference],
+    ...runs.map((run, side) => [sides[side] || "Transcript", versionOf(block, run, at).text]),
+  ];
   return element(
     "li",
     { className: "utterance" },
-    element("div", { className: "about" }, element("span", { className: "id" }, row.id), element("span", {}, row.size), player(runs[0].block, at)),
-    element("div", { className: "sides" }, runs.map((run, side) => transcript(block, run, at, sides[side]))),
+    element(
+      "div",
+      { className: "about" },
+      element("span", { className: "id" }, row.id),
+      element("span", {}, row.size),
+      player(runs[0].block, at),
+    ),
+    element(
+      "div",
+      { className: "sides" },
+      runs.map((run, side) => transcript(block, run, at, sides[side])),
+    ),
     element(
       "details",
       {},
       element("summary", {}, "As written"),
-      element("dl", {}, written.map(([name, text]) => [element("dt", {}, name), element("dd", { dir: "auto" }, text)])),
+      element(
+        "dl",
+        {},
+        written.map(([name, text]) => [element("dt", {}, name), element("dd", { dir: "auto" }, text)]),
+      ),
     ),
   );
 }
 
 function key(block) {
-  const rules = block.ownRules ? "" : " The errors are the run's own, but its normalizer is not loaded here: built-in rules made these texts.";
+  const rules = block.ownRules
+    ? ""
+    : " The errors are the run's own, but its normalizer is not loaded here: built-in rules made these texts.";
   return quiet("Normalized text, as ", edit("reference", "transcript"), ".", rules);
 }
 
 function list(block, runs, positions) {
-  return [key(block), element("ol", { className: "utterances" }, positions.map((at) => utterance(block, runs, at)))];
+  return [
+    key(block),
+    element(
+      "ol",
+      { className: "utterances" },
+      positions.map((at) => utterance(block, runs, at)),
+    ),
+  ];
 }
 
 function confusions(own) {
@@ -102,10 +130,9 @@ export function differences(block, run, other) {
   const differing = [...block.rows.keys()].filter((at) => change(at) || aligned(run, at) !== aligned(other, at));
   differing.sort((a, b) => change(b) - change(a));
   const found = counted(differing.length, "utterance");
-  const count =
-    block.rows.length === block.wrongRows
-      ? `Once normalized, the runs differ in ${found}.`
-      : `Once normalized, the runs differ in ${found} of the ${block.rows.length} that this page lists. Others may differ too.`;
+  const partial = block.rows.length < block.wrongRows;
+  const among = partial ? ` of the ${block.rows.length} that this page lists. Others may differ too` : "";
+  const count = `Once normalized, the runs differ in ${found}${among}.`;
   const departed = run.baseline === other.name && block.runs[run.name].departed?.filter(([route]) => route);
   const routes = departed?.length > 1 && departed.map(([route, rows]) => `${route} ${rows}`).join(", ");
   return [
