@@ -1,3 +1,3 @@
 """A benchmarking harness for the Open ASR Leaderboard."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
