@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers as hf
 
+from bench.systems.stock.refusals import lacks_librosa
 from tests.checkpoints import randomized
 from tests.tiny import builders, stock_builders
 from tests.tiny.weights import calibrate, randomize
@@ -21,6 +22,8 @@ def lacking(model_type):
     """What the installed libraries lack to run this type, if anything."""
     if model_type not in hf.CONFIG_MAPPING:
         return f"transformers {hf.__version__} has no {model_type}"
+    if lacks_librosa(model_type):
+        return f"{model_type} needs librosa"
     for start, package in PACKAGES.items():
         if model_type.startswith(start) and not getattr(hf.utils, f"is_{package}_available")():
             return f"{model_type} needs {package}"

@@ -183,7 +183,7 @@ def kyutai(kind, folder):
     ids = {"bos_token_id": 1, "pad_token_id": 3}
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "ffn_dim": 128}
     audio = {"num_codebooks": 2, "codebook_vocab_size": 17, "audio_bos_token_id": 16, "audio_pad_token_id": size + 34}
-    config = hf.KyutaiSpeechToTextConfig(codec_config=codec, vocab_size=size, **sizes, **audio, **ids)
+    config = hf.KyutaiSpeechToTextConfig(codec_config=hf.MimiConfig(**codec), vocab_size=size, **sizes, **audio, **ids)
     generation = {"audio_window_size": 1, "codec_cache_implementation": "sliding_window", "codec_use_cache": True}
     return config, ids | generation
 

@@ -1,8 +1,10 @@
 """Why a checkpoint that no family runs cannot be run."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 
 import transformers
+from packaging.version import Version
 
 from bench.errors import UserError
 from bench.systems.source import Source
@@ -20,6 +22,14 @@ CAUSES = {
     "qwen3_omni_moe": NO_PROMPT,
     "vibevoice": "transformers runs as text to speech (model=vibevoice-asr is its conversion of the recognizer)",
 }
+LIBROSA_TYPES = ("canary", "cohere_asr", "nemotron", "parakeet")  # by a type's start
+WITHOUT_LIBROSA = "5.23"  # the first transformers whose feature extractors for them do not need it
+
+
+def lacks_librosa(model_type: str) -> bool:
+    """Whether the installed transformers needs librosa for this type, and it is not installed."""
+    needed = model_type.startswith(LIBROSA_TYPES) and Version(transformers.__version__) < Version(WITHOUT_LIBROSA)
+    return needed and find_spec("librosa") is None
 
 
 def refuse_known(source: Source, supported: Collection[str]) -> None:
@@ -31,6 +41,11 @@ def refuse_known(source: Source, supported: Collection[str]) -> None:
         raise UserError(
             f"{source.name} is a {model_type} model, which transformers {transformers.__version__} lacks: "
             "pip install --upgrade transformers"
+        )
+    if model_type in supported and lacks_librosa(model_type):
+        raise UserError(
+            f"{source.name} is a {model_type} model, for which transformers {transformers.__version__} needs librosa: "
+            f"pip install librosa, or pip install 'transformers>={WITHOUT_LIBROSA}'"
         )
 
 
