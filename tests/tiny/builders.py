@@ -95,7 +95,7 @@ def voxtral(kind, folder):
 def prompted(kind, folder):
     decoder = STACK | {"num_key_value_heads": 4, "head_dim": 16}
     if kind == "cohere_asr":
-        return builders.cohere_asr(folder, encoder_config=CONFORMER, **decoder)
+        return builders.cohere_asr(folder, encoder_config=dict(CONFORMER), **decoder)  # transformers 5.17 writes in it
     tokenizer = builders.nemo_tokenizer()
     decoder["vocab_size"] = len(tokenizer)
     ids = NEMO_IDS | {"decoder_start_token_id": 7}
