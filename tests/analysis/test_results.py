@@ -214,7 +214,7 @@ def test_a_drafter_is_known_by_its_signature_and_measured_against_the_models_ar(
 def test_a_run_on_the_rows_that_chose_its_thresholds_says_so(tmp_path, facts, noted):
     store_grid(tmp_path, runs=[store_run(tmp_path).name, store_run(tmp_path, "speculative").name], **facts)
     runs, _ = load_results(tmp_path)
-    assert ["A tuning chose" in notes for notes in runs.notes] == [False, noted]
+    assert ["were tuned on half of these rows" in notes for notes in runs.notes] == [False, noted]
 
 
 def test_new_code_of_a_drafter_supersedes_its_run_and_keeps_the_baseline(tmp_path):

@@ -27,7 +27,7 @@ def test_runs_and_tunings_of_format_1_are_scored_reported_and_compared(draftbenc
     assert all(run.contended for run in runs)
     assert draftbench("compare", SAMPLES, "results").status == draftbench("report").status == 0
     assert list(Path("results/report").glob("tune-*.pdf"))
-    assert Path("results/report/results.csv").read_text().count("A tuning chose") == 1
+    assert Path("results/report/results.csv").read_text().count("were tuned on half of these rows") == 1
 
 
 def test_a_trace_of_format_1():
