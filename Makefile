@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 DEV_READY := .venv/.dev-ready
 PEERS_READY := .venv/.peers-ready
+# A file's tests share their models, so each file stays in one process.
+ON_ALL_CORES := --numprocesses auto --maxprocesses 8 --dist loadfile
 
 .PHONY: demo setup test quick lint speed reference
 
@@ -12,10 +14,10 @@ demo: $(READY)
 setup: $(DEV_READY)
 
 test: $(DEV_READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q $(ON_ALL_CORES)
 
 quick: $(DEV_READY)
-	$(BIN)/pytest -q -m "not slow"
+	$(BIN)/pytest -q -m "not slow" $(ON_ALL_CORES)
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check

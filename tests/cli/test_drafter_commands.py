@@ -29,6 +29,7 @@ def test_a_sweep_signs_the_drafter_and_pairs_its_runs_with_ar(draftbench):
     assert [row.pred_text for row in lossless_rows] == [row.pred_text for row in ar_rows]
     records = list(csv.DictReader(Path("results/report/results.csv").read_text().splitlines()))
     assert [record["baseline"] for record in records] == ["", ar.name, ar.name]
+    assert draftbench("report").status == 0
     assert list(Path("results/report").glob("*.png"))
 
 

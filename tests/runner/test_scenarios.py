@@ -33,6 +33,7 @@ def queued_latencies_s(rows):
     return [latencies_s[at] for at in range(len(rows))]
 
 
+@pytest.mark.slow
 def test_single_gives_each_row_its_own_time(draftbench, job):
     result = draftbench(*job, "scenario=single")
     ((run, rows),) = stored_runs()
@@ -47,6 +48,7 @@ def test_single_gives_each_row_its_own_time(draftbench, job):
 
 
 @pytest.mark.parametrize(("rate", "overloaded"), [(0.2, False), (5, True)])
+@pytest.mark.slow
 def test_a_server_counts_from_the_planned_arrival(draftbench, job, rate, overloaded):
     result = draftbench(*job, "scenario=server", f"scenario.rate={rate}", "batch_size=1")
     ((run, rows),) = stored_runs()
@@ -57,12 +59,14 @@ def test_a_server_counts_from_the_planned_arrival(draftbench, job, rate, overloa
     assert (run.busy_share > 0.99) == overloaded
 
 
+@pytest.mark.slow
 def test_whatever_has_queued_shares_a_batch(draftbench, job):
     assert draftbench(*job, "scenario=server", "scenario.rate=1000").status == 0
     ((_, rows),) = stored_runs()
     assert len({round(row.arrival_s + row.latency_s, 4) for row in rows}) == 2  # the first clip, then all others
 
 
+@pytest.mark.slow
 def test_each_scenario_is_decoded_once_and_apart(draftbench, job):
     sweep = "-m", *job, "scenario=offline,single,server", "scenario.rate=1,2"
     assert draftbench(*sweep).status == 0
@@ -78,6 +82,7 @@ def test_each_scenario_is_decoded_once_and_apart(draftbench, job):
 @pytest.mark.parametrize(
     ("scenario", "heard"), [(["scenario=single"], 1), (["scenario=server", "scenario.rate=5"], 12)]
 )
+@pytest.mark.slow
 def test_a_queue_is_never_pieced_together_from_two_runs(draftbench, job, scenario, heard):
     Path("data/3.wav").rename("away.wav")
     assert draftbench(*job, *scenario, "batch_size=1").status == 0
@@ -91,6 +96,7 @@ def test_a_queue_is_never_pieced_together_from_two_runs(draftbench, job, scenari
     assert [row.latency_s for row in rows] == pytest.approx(SERVICE_S if heard == 1 else queued_latencies_s(rows))
 
 
+@pytest.mark.slow
 def test_an_interrupted_server_run_begins_again(draftbench, job, monkeypatch):
     def transcribe(self, waves, config, clock):
         if Counter.heard == 8:
@@ -107,6 +113,7 @@ def test_an_interrupted_server_run_begins_again(draftbench, job, monkeypatch):
     assert [row.latency_s for row in rows] == pytest.approx(queued_latencies_s(rows))
 
 
+@pytest.mark.slow
 def test_repeats_keep_their_percentiles(draftbench, job):
     assert draftbench(*job, "scenario=single", "repeats=3").status == 0
     ((run, _),) = stored_runs()
@@ -129,6 +136,7 @@ def test_a_scenario_that_cannot_be_right_is_refused(draftbench, job, settings, p
     assert result.status == 2 and problem in result.err
 
 
+@pytest.mark.slow
 def test_more_audio_than_a_server_run_holds_is_refused(draftbench, job, monkeypatch):
     for module in ("scenarios", "decode"):
         monkeypatch.setattr(f"bench.runner.{module}.MOST_SERVER_HOURS", 1 / 3600)

@@ -42,7 +42,8 @@ def test_bom_crlf_blank_lines_and_gzip(path):
 
 def test_other_runners_habits(path):
     path.write_text('{"text": "a", "pred_text": null, "extra": 1}\n{"text": 7, "pred_text": 7, "time": "1.5"}')
-    assert read_manifest(path) == [Row("sample_0", None, None, "a", ""), Row("sample_1", None, 1.5, "7", "7")]
+    first = Row("sample_0", None, None, "a", "", columns={"extra": "1"})
+    assert read_manifest(path) == [first, Row("sample_1", None, 1.5, "7", "7")]
 
 
 @pytest.mark.parametrize(

@@ -235,5 +235,6 @@ def test_real_shapes_on_the_meta_device(monkeypatch, kind, encoder, top):
     if kind != "parakeet_ctc":
         model.generation_config.decoder_start_token_id = config.blank_token_id
         search = LabelLooping(Network(model, ends=[3]), torch.arange(config.vocab_size, device="meta"))
-        *_, labels = search._block(model.encoder_projector(states), search._start(counts, 10 * counts, None))
+        clips = search._start(counts, 10 * counts, None)
+        *_, labels = search._block(model.encoder_projector(states), clips, detailed=False)
         assert labels.shape == (2, 8)
