@@ -155,7 +155,7 @@ def _outcome(outcome: Speculation) -> str:
     if lead.contended:
         return "These times cannot tell"
     if not lead.clear:
-        return "No clear winner"
+        return "It is less accurate, and not clearly faster" if outcome.costs_accuracy else "No clear winner"
     if lead.ratio < 1:
         return "It lost"
     if outcome.difference is None:
