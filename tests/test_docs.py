@@ -33,8 +33,9 @@ def commands(page):
         if assigned := re.fullmatch(r'(\w+)=(?:"(.*)"|\$\(mktemp -d\))', line):
             variables[assigned[1]] = assigned[2] or "scratch"
         words = shlex.split(Template(line).safe_substitute(variables), comments=True)
-        if "draftbench" in words:
-            yield words[words.index("draftbench") + 1 :]
+        programs = [word.removeprefix(".venv/bin/") for word in words]
+        if "draftbench" in programs:
+            yield words[programs.index("draftbench") + 1 :]
 
 
 def offline(arguments):
