@@ -55,7 +55,12 @@ def quantize(exported: Path, folder: Path) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     quantize_dynamic(
-        exported / FILE, folder / FILE, op_types_to_quantize=["MatMul"], per_channel=True, weight_type=QuantType.QInt8
+        exported / FILE,
+        folder / FILE,
+        op_types_to_quantize=["MatMul"],
+        per_channel=True,
+        reduce_range=True,  # or its sums overflow on a processor without VNNI, and it transcribes nothing
+        weight_type=QuantType.QInt8,
     )
 
 
