@@ -39,6 +39,10 @@ def frozen_libraries():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton's bindings report their objects as leaked
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of large reference data, which is not part of the repository."""

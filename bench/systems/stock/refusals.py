@@ -34,7 +34,7 @@ def lacks_librosa(model_type: str) -> bool:
 
 def refuse_known(source: Source, supported: Collection[str]) -> None:
     """Refuse a type whose cause is known. This takes no config class, so none of the checkpoint's code is run."""
-    model_type = (source.base or source).read_json("config.json").get("model_type")
+    model_type = (source.base or source).read_json("config.json").get("model_type", "")
     if model_type in CAUSES:
         raise UserError(f"{source.name} is a {model_type} model, which {CAUSES[model_type]}; {OWN_FAMILY}")
     if model_type in supported and model_type not in transformers.CONFIG_MAPPING:
